@@ -1,0 +1,1 @@
+"""Where each protein is in the cell, which patterns are new, and which proteins moved."""

@@ -1,0 +1,19 @@
+"""The errors that reach users."""
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something the user gave cannot be used. The message names the file, the cause and the fix."""
+
+    def __init__(self, cause: str, fix: str = "", file: Path | str | None = None) -> None:
+        super().__init__(cause, fix, file)
+        self.cause, self.fix, self.file = cause, fix, file
+
+    def __str__(self) -> str:
+        sentence = f"{self.cause.rstrip('.')}. {self.fix}".strip()
+        return f"{self.file}: {sentence}" if self.file else sentence
+
+
+class SetupError(InputError):
+    """An input error that every row would share, so the run stops at once."""

@@ -1,0 +1,47 @@
+"""A field of view, with its channels named by role."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Role = Literal["protein", "nucleus", "body", "reference", "brightfield"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+Image = NDArray[np.float32]
+Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One 2-D view of a sample at one time point.
+
+    Channels are finite, share one shape, and keep the file's own units: nothing downstream may
+    depend on bit depth. Signal is bright on dark, except in `brightfield`.
+    """
+
+    channels: Mapping[Role, Image]
+    pixel_size_um: float | None = None
+    #: The user's own masks, with the user's ids; binary masks are already split into objects.
+    mask: Labels | None = None
+    nucleus_mask: Labels | None = None
+    #: Pixels that were NaN or infinite in the file, and hold their channel's minimum here.
+    missing: Mask | None = None
+    #: In immunohistochemistry `protein` is DAB and `nucleus` haematoxylin, as optical densities.
+    stain: Literal["fluorescence", "ihc"] = "fluorescence"
+    #: Which scene or stage position of its file, and which time point; both count from 0.
+    series: int = 0
+    frame: int = 0
+    #: Seconds since the first frame, if the file says.
+    seconds: float | None = None
+    #: What was decided while reading (roles from names, projection), as sentences for the report.
+    notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        height, width = next(iter(self.channels.values())).shape
+        return height, width

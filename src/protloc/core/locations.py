@@ -1,0 +1,69 @@
+"""Location names: label sets, their spelling, and Gene Ontology ids."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+LabelSet = frozenset[str]
+
+UNKNOWN = "unknown"
+NO_SIGNAL = "no signal"
+
+#: The Human Protein Atlas's locations.
+GO_IDS = {
+    "actin filaments": "GO:0015629",
+    "aggresome": "GO:0016235",
+    "cell junctions": "GO:0030054",
+    "centriolar satellite": "GO:0034451",
+    "centrosome": "GO:0005813",
+    "cleavage furrow": "GO:0032154",
+    "cytokinetic bridge": "GO:0045171",
+    "cytoplasmic bodies": "GO:0036464",
+    "cytosol": "GO:0005829",
+    "endoplasmic reticulum": "GO:0005783",
+    "endosomes": "GO:0005768",
+    "focal adhesion sites": "GO:0005925",
+    "golgi apparatus": "GO:0005794",
+    "intermediate filaments": "GO:0045111",
+    "kinetochore": "GO:0000776",
+    "lipid droplets": "GO:0005811",
+    "lysosomes": "GO:0005764",
+    "microtubule ends": "GO:1990752",
+    "microtubules": "GO:0015630",
+    "midbody": "GO:0030496",
+    "midbody ring": "GO:0090543",
+    "mitochondria": "GO:0005739",
+    "mitotic chromosome": "GO:0005694",
+    "mitotic spindle": "GO:0072686",
+    "nuclear bodies": "GO:0016604",
+    "nuclear membrane": "GO:0031965",
+    "nuclear speckles": "GO:0016607",
+    "nucleoli": "GO:0005730",
+    "nucleoli fibrillar center": "GO:0001650",
+    "nucleoplasm": "GO:0005654",
+    "peroxisomes": "GO:0005777",
+    "plasma membrane": "GO:0005886",
+    "vesicles": "GO:0043231",
+}
+
+
+def label_key(name: str) -> str:
+    """What two spellings of one class share: they may differ by case and spaces only."""
+    return "".join(name.split()).casefold()
+
+
+def parse_label_sets(texts: Iterable[str], known: Iterable[str] = ()) -> list[LabelSet]:
+    """Split `a;b` texts into sets. A class keeps its `known` spelling, or else its commonest."""
+    split = [[" ".join(part.split()) for part in text.split(";") if part.strip()] for text in texts]
+    spelling = {label_key(name): name for name in known}
+    for name, _ in Counter(name for names in split for name in names).most_common():
+        spelling.setdefault(label_key(name), name)
+    return [frozenset(spelling[label_key(name)] for name in names) for names in split]
+
+
+def format_label_set(labels: Iterable[str]) -> str:
+    return ";".join(sorted(labels))
+
+
+def go_ids(text: str) -> str:
+    """The GO ids of the locations in an `a;b` text, as far as they are known."""
+    return ";".join(GO_IDS[name] for name in text.casefold().split(";") if name in GO_IDS)

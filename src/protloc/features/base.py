@@ -1,0 +1,58 @@
+"""The interface of a feature set.
+
+The set called `name` is the class in `features/<name>.py` (or `neural/<name>.py`) whose `name` says
+so. Recipes find it there: there is no list to extend.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from protloc.core.cells import Crop
+from protloc.core.field import Role
+from protloc.core.table import FeatureTable
+
+
+class FeatureSet(ABC):
+    """Measures cells. It is never fitted, so its results can be cached and shared between folds.
+
+    Values must not depend on the image's bit depth or gain, and must be finite for any crop: flat,
+    saturated or a single pixel.
+    """
+
+    name: ClassVar[str]
+    #: Raised whenever values change, because stored models hold the version they were trained on.
+    version: ClassVar[int] = 1
+    #: Roles that it cannot do without, and those that it uses when the input has them.
+    needs: ClassVar[tuple[Role, ...]] = ("protein",)
+    uses: ClassVar[tuple[Role, ...]] = ()
+    #: True if lengths follow `Crop.scale`. Other sets are given crops zoomed to the model's scale.
+    scale_free: ClassVar[bool] = False
+
+    def __init__(self, option: str = "") -> None:
+        """`option` is what follows the colon in `name:option`."""
+        self.option = option
+
+    @abstractmethod
+    def names(self, roles: Collection[Role]) -> tuple[str, ...]:
+        """The columns for input with these roles. `nucleus` is there if `Crop.nucleus` is."""
+
+    @abstractmethod
+    def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
+        """One line for each crop, of which there may be none."""
+
+
+class CellwiseFeatureSet(FeatureSet):
+    """A set that measures one crop at a time, into one vector."""
+
+    @abstractmethod
+    def measure_one(self, crop: Crop) -> np.ndarray: ...
+
+    def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
+        names = self.names(roles)
+        values = np.empty((len(crops), len(names)), np.float32)
+        for line, crop in zip(values, crops, strict=True):
+            line[:] = self.measure_one(crop)
+        return FeatureTable(names, values)

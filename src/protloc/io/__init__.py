@@ -1,0 +1,1 @@
+"""Sheets, image files and file-name schemes."""

@@ -1,0 +1,1 @@
+"""Learners, one file each, with selection and decision rules; `base` has their interface."""

@@ -1,0 +1,1 @@
+"""Splits, metrics, significance and tests of change."""

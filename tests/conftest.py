@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real images. Once it is named, a missing file is a failure."""
+    folder = os.environ.get("PROTLOC_DATA")
+    if not folder:
+        pytest.skip("PROTLOC_DATA does not name a folder of real images")
+    assert Path(folder).is_dir(), f"PROTLOC_DATA names {folder}, which is not a folder"
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROTLOC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
