@@ -13,7 +13,7 @@ class FeatureTable:
 
     names: tuple[str, ...]
     values: NDArray[np.float32]
-    #: Measurements that are not one number each (local descriptors, pixels): an array for each cell.
+    #: What is not a single number (local descriptors, pixels): an array for each cell.
     arrays: Mapping[str, Sequence[np.ndarray]] = field(default_factory=dict)
 
     def __len__(self) -> int:
