@@ -1,0 +1,20 @@
+"""What the user may say about how to read the input."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Projection = Literal["max", "mean", "focus"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    #: Roles of channels, as in `protein=2,nucleus=DAPI`; or `ihc` for DAB-stained RGB pictures.
+    channels: str | None = None
+    #: How a z-stack becomes one plane.
+    z: Projection = "max"
+    #: The axes of files that do not name theirs, slowest first, as in `ZCYX`.
+    axes: str | None = None
+    #: How the files of a folder are named, as in `{well}_{field}_{channel}`.
+    pattern: str | None = None
+    #: A table of wells whose columns are added to the sheet.
+    plate_map: str | None = None
