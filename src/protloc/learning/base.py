@@ -1,7 +1,7 @@
 """The interfaces of everything that is fitted: learners, selectors, encoders and decision rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -41,6 +41,14 @@ class Context:
     tiers: np.ndarray
     #: Altered copies of another line of their group: train on them, but never score on them.
     copies: np.ndarray
+    #: The lines that an expert picked as prototypes, as a boolean for each line.
+    picked: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    #: The expert's ratings of pairs: line, line, and dissimilarity from 0 (same) to 1 (unlike).
+    ratings: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+
+    def __post_init__(self) -> None:
+        if len(self.picked) == 0:
+            object.__setattr__(self, "picked", np.zeros(len(self.groups), bool))
 
     @staticmethod
     def plain(X: np.ndarray) -> "Context":
@@ -49,7 +57,15 @@ class Context:
         return Context(np.arange(len(X)), names, np.ones(len(X), int), np.zeros(len(X), bool))
 
     def take(self, lines: np.ndarray) -> "Context":
-        return Context(self.groups[lines], self.names, self.tiers[lines], self.copies[lines])
+        """The lines picked by an index array or a boolean mask, with the ratings among them."""
+        groups = self.groups[lines]
+        new_number = np.full(len(self.groups), -1)
+        new_number[lines] = np.arange(len(groups))
+        pairs = new_number[self.ratings[:, :2].astype(int)]
+        ratings = np.column_stack([pairs, self.ratings[:, 2]])[(pairs >= 0).all(axis=1)]
+        return Context(
+            groups, self.names, self.tiers[lines], self.copies[lines], self.picked[lines], ratings
+        )
 
     def columns(self, columns: np.ndarray) -> "Context":
         return replace(self, names=tuple(self.names[i] for i in columns))
@@ -101,6 +117,14 @@ class Learner(ClassifierMixin, Part):
         Override it where fitting yields them anyway. None makes the caller run inner folds.
         """
         self.fit(X, y, context)
+        return None
+
+    def rejects(self, X: np.ndarray) -> np.ndarray | None:
+        """Which lines are unknown, if the method has its own rule. None leaves it to `novelty`."""
+        return None
+
+    def nearest(self, X: np.ndarray) -> np.ndarray | None:
+        """The training line behind each call, if the method works from single examples."""
         return None
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Folds that never cut through a group."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 
 def assign_folds(
@@ -44,3 +46,13 @@ def inner_splits(
             folds[np.isin(groups, groups[lines])] = -1
     for fold in np.unique(folds[folds >= 0]):
         yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def link_groups(n_lines: int, memberships: Iterable[tuple[int, Hashable]]) -> np.ndarray:
+    """A group number for each line. Lines that share a key are joined, also through others."""
+    numbers: dict[Hashable, int] = {}
+    pairs = [(line, numbers.setdefault(key, n_lines + len(numbers))) for line, key in memberships]
+    lines, keys = np.array(pairs, int).reshape(-1, 2).T
+    size = n_lines + len(numbers)
+    graph = coo_array((np.ones(len(pairs)), (lines, keys)), shape=(size, size))
+    return connected_components(graph, directed=False)[1][:n_lines]

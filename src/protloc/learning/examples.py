@@ -1,0 +1,47 @@
+"""Labelled cells, as a classifier learns from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from protloc.core.locations import LabelSet, format_label_set
+from protloc.core.table import FeatureTable
+from protloc.learning.base import Context
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One line for each cell or altered copy of a cell. An empty label set means unlabelled."""
+
+    features: FeatureTable
+    labels: list[LabelSet]
+    #: The content fingerprint of each line's field of view, and the cell's x and y in it.
+    images: np.ndarray
+    positions: np.ndarray
+    context: Context
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, lines: np.ndarray) -> "Examples":
+        lines = np.arange(len(self))[lines]
+        return Examples(
+            self.features.take(lines),
+            [self.labels[i] for i in lines],
+            self.images[lines],
+            self.positions[lines],
+            self.context.take(lines),
+        )
+
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted(frozenset[str]().union(*set(self.labels))))
+
+    def set_numbers(self) -> np.ndarray:
+        """A number for each line's label set, the same for equal sets."""
+        return np.unique([format_label_set(s) for s in self.labels], return_inverse=True)[1]
+
+
+def label_matrix(labels: list[LabelSet], classes: tuple[str, ...]) -> np.ndarray:
+    """A boolean column for each class."""
+    flat = [name in label_set for label_set in labels for name in classes]
+    return np.array(flat, bool).reshape(len(labels), len(classes))

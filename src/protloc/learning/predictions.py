@@ -1,0 +1,66 @@
+"""A classifier's calls, for cells or for pools of cells."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from protloc.core.locations import format_label_set
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One line for each cell, image or protein. Matrices have a column for each class."""
+
+    classes: tuple[str, ...]
+    probability: np.ndarray
+    #: The scores that decision rules work on, positive for "has this label".
+    signed: np.ndarray
+    #: The closest known label set, as booleans.
+    labels: np.ndarray
+    #: The probability of that label set.
+    confidence: np.ndarray
+    novelty: np.ndarray
+    unknown: np.ndarray
+    #: The estimated share of the protein in each location, from multi-label models that can tell.
+    shares: np.ndarray | None = None
+    #: The training example behind each call, from learners that keep examples.
+    prototype: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.novelty)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def take(self, lines: np.ndarray) -> "Predictions":
+        taken: dict = {name: array[lines] for name, array in self._arrays().items()}
+        return replace(self, **taken)
+
+    @staticmethod
+    def stack(parts: list["Predictions"]) -> "Predictions":
+        """The lines of several predictions over the same classes."""
+        names = set.intersection(*(set(part._arrays()) for part in parts))
+        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return Predictions(parts[0].classes, **joined)
+
+    def over(self, classes: tuple[str, ...]) -> "Predictions":
+        """With a column for each of `classes`; those never trained on have no chance."""
+
+        def widened(matrix: np.ndarray, fill: float) -> np.ndarray:
+            wide = np.full((len(self), len(classes)), fill, matrix.dtype)
+            wide[:, [classes.index(name) for name in self.classes]] = matrix
+            return wide
+
+        return replace(
+            self,
+            classes=classes,
+            probability=widened(self.probability, 0),
+            signed=widened(self.signed, -1e3),
+            labels=widened(self.labels, False),
+            shares=None if self.shares is None else widened(self.shares, 0),
+        )
+
+    def best_guesses(self) -> list[str]:
+        names = np.array(self.classes, object)
+        return [format_label_set(names[line]) for line in self.labels]
