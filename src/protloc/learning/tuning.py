@@ -70,3 +70,11 @@ def calibrate(scores: np.ndarray, columns: np.ndarray) -> tuple[float, float]:
 
     best = minimize_scalar(loss, bounds=(-3, 6), method="bounded", options={"xatol": 0.02})
     return float(np.exp(best.x) / unit), float(best.fun)
+
+
+def gap_between_classes(distances: np.ndarray, own: np.ndarray, at_most: float) -> float:
+    """The usual distance from a line to the nearest class that is not its `own`.
+
+    Where no line can be held out, it is the only yardstick for "far".
+    """
+    return float(np.clip(np.median(np.where(own, np.inf, distances).min(axis=1)), 1e-6, at_most))

@@ -1,0 +1,204 @@
+"""The extended simplified fuzzy ARTMAP of Tscherepanow, Jensen and Kummert (2008)."""
+
+from typing import Self
+
+import numpy as np
+from numba import njit
+from scipy.special import softmax
+
+from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.scaling import Scaler
+from protloc.learning.tuning import (
+    Split,
+    balanced_weights,
+    blocks,
+    calibrate,
+    gap_between_classes,
+    harmonic_merit,
+    sample_lines,
+    scored_splits,
+)
+
+#: Candidates; the first is used when there are too few lines to hold any out.
+VIGILANCES = (0.9, 0.95, 0.85, 0.8, 0.7, 0.5)
+#: The paper's alpha, "slightly higher than zero".
+CHOICE = 1e-3
+#: Training stops earlier, once an epoch changes nothing.
+MAX_EPOCHS = 10
+TUNING_LINES = 3000
+
+#: Each category's lower corner, upper corner and class. Its weights are (lower, 1 - upper).
+Categories = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Artmap(Learner):
+    """Covers each class with boxes, and calls a line by the box at least city-block distance.
+
+    That distance is the novelty. Beyond `tau_` a line is unknown; beyond `tau2_` it is possibly
+    new. Both thresholds, and `vigilance` unless it is given, are tuned in inner folds.
+    """
+
+    kind = "artmap"
+
+    def __init__(self, vigilance: float | None = None, random_state: int = 0) -> None:
+        self.vigilance, self.random_state = vigilance, random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        self.classes_ = np.unique(y)
+        self.scaler_ = Scaler("range").fit(X)
+        Z = self.scaler_.transform(X)
+        lines = sample_lines(y, TUNING_LINES, self.random_state)
+        tuning = (context or Context.plain(X)).take(lines)
+        splits = scored_splits(y[lines], tuning, self.random_state)
+        self.vigilance_ = VIGILANCES[0] if self.vigilance is None else self.vigilance
+        if splits:
+            self._tune(Z[lines], y[lines], splits)
+        self.categories_ = self._train(Z, y, self.vigilance_)
+        if not splits:
+            self._guess_thresholds(Z, y)
+        return self
+
+    def partial_fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Present each line once, in order. Classes may be new; scaling and thresholds stay."""
+        if not hasattr(self, "categories_"):
+            return self.fit(X, y)
+        self.classes_ = np.union1d(self.classes_, y)
+        self.categories_ = learn(self.scaler_.transform(X), y, self.vigilance_, 1, self.categories_)
+        return self
+
+    def scores(self, X: np.ndarray) -> Scores:
+        distances = self._distances(self.scaler_.transform(X), self.categories_)
+        return Scores(softmax(-self.slope_ * distances, axis=1), distances.min(axis=1))
+
+    def rejects(self, X: np.ndarray) -> np.ndarray:
+        return self.scores(X).novelty > self.tau_
+
+    def doubts(self, X: np.ndarray) -> np.ndarray:
+        """The lines that an expert should see, because they may show a new location."""
+        return self.scores(X).novelty > self.tau2_
+
+    def _train(self, Z: np.ndarray, y: np.ndarray, vigilance: float) -> Categories:
+        order = np.random.default_rng(self.random_state).permutation(len(Z))
+        return learn(Z[order], y[order], vigilance, MAX_EPOCHS)
+
+    def _distances(self, Z: np.ndarray, categories: Categories) -> np.ndarray:
+        """The distance to each class's nearest category."""
+        lower, upper, owner = categories
+        # Inside several boxes the smallest wins, as it does under the choice function.
+        tie_break = 1e-9 * (upper - lower).sum(axis=1)
+        nearest = []
+        for block in blocks(Z):
+            distances = box_distances(block, lower, upper) + tie_break
+            nearest.append([distances[:, owner == name].min(axis=1) for name in self.classes_])
+        return np.concatenate(nearest, axis=1).T
+
+    def _tune(self, Z: np.ndarray, y: np.ndarray, splits: list[Split]) -> None:
+        truth = np.searchsorted(self.classes_, np.concatenate([y[test] for _, test in splits]))
+        held_out = {
+            vigilance: np.concatenate(
+                [self._distances(Z[b], self._train(Z[a], y[a], vigilance)) for a, b in splits]
+            )
+            for vigilance in (VIGILANCES if self.vigilance is None else (self.vigilance,))
+        }
+        self.vigilance_ = max(
+            held_out, key=lambda each: harmonic_merit(truth, held_out[each].argmin(axis=1) == truth)
+        )
+        distances = held_out[self.vigilance_]
+        self.slope_ = calibrate(-distances, truth)[0]
+        known, right = distances.min(axis=1), distances.argmin(axis=1) == truth
+        # A rejection counts as an error, so this is the least tau with the best accuracy.
+        self.tau_ = float(known[right].max() if right.any() else known.max())
+        # Without its own class's categories, a line stands for a location never seen.
+        distances[np.arange(len(truth)), truth] = np.inf
+        self.tau2_ = best_tau2(known, distances.min(axis=1), balanced_weights(truth), self.tau_)
+
+    def _guess_thresholds(self, Z: np.ndarray, y: np.ndarray) -> None:
+        distances = self._distances(Z, self.categories_)
+        self.tau_ = gap_between_classes(distances, y[:, None] == self.classes_, Z.shape[1])
+        self.tau2_, self.slope_ = self.tau_ / 2, 2 / self.tau_
+
+
+def best_tau2(known: np.ndarray, new: np.ndarray, weights: np.ndarray, tau: float) -> float:
+    """Equation 4: the threshold up to `tau` that flags most new lines beyond the known ones."""
+    candidates = np.unique(np.minimum(known, tau))[::-1]
+    gains = [weights @ (new > each) - weights @ (known > each) for each in candidates]
+    return float(candidates[np.argmax(gains)])
+
+
+def learn(
+    Z: np.ndarray, y: np.ndarray, vigilance: float, epochs: int, start: Categories | None = None
+) -> Categories:
+    """Fast learning with match tracking, of lines scaled to about 0 to 1, in their order."""
+    Z, y = np.ascontiguousarray(Z, float), np.asarray(y, np.int64)
+    categories = start or (Z[:0], Z[:0], y[:0])
+    for _ in range(epochs):
+        # Room for the uncommitted nodes: each line commits at most one.
+        lower, upper, owner = (
+            np.concatenate(each) for each in zip(categories, (Z, Z, y), strict=True)
+        )
+        used, changed = _epoch(Z, y, lower, upper, owner, len(categories[2]), float(vigilance))
+        categories = lower[:used].copy(), upper[:used].copy(), owner[:used].copy()
+        if not changed:
+            break
+    return categories
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"})
+def _epoch(
+    Z: np.ndarray,
+    y: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    owner: np.ndarray,
+    used: int,
+    vigilance: float,
+) -> tuple[int, bool]:
+    """Complement coding makes |w| = d - (box size) and |x ^ w| = |w| - (distance to the box)."""
+    d, changed = Z.shape[1], False
+    choice, match, outside = np.empty(len(owner)), np.empty(len(owner)), np.empty(len(owner))
+    for line in range(len(Z)):
+        for box in range(used):
+            size, distance = 0.0, 0.0
+            for f in range(d):
+                size += upper[box, f] - lower[box, f]
+                distance += max(lower[box, f] - Z[line, f], Z[line, f] - upper[box, f], 0.0)
+            outside[box], match[box] = distance, (d - size - distance) / d
+            choice[box] = (d - size - distance) / (CHOICE + d - size)
+        needed = vigilance
+        while True:
+            winner = -1
+            for box in range(used):
+                if match[box] >= needed and (winner < 0 or choice[box] > choice[winner]):
+                    winner = box
+            if winner < 0 or owner[winner] == y[line]:
+                break
+            needed = match[winner] + 1e-10
+        if winner < 0:
+            # One point under two labels can never resonate: store it once, not once an epoch.
+            for box in range(used):
+                if match[box] == 1 and owner[box] == y[line]:
+                    winner = box
+        if winner < 0:
+            winner, used, changed = used, used + 1, True
+            owner[winner] = y[line]
+            for f in range(d):
+                lower[winner, f] = upper[winner, f] = Z[line, f]
+        elif outside[winner] > 0:
+            changed = True
+            for f in range(d):
+                lower[winner, f] = min(lower[winner, f], Z[line, f])
+                upper[winner, f] = max(upper[winner, f], Z[line, f])
+    return used, changed
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"})
+def box_distances(Z: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """Equation 3. Nothing is clipped, so a value outside the training range adds its excess."""
+    distances = np.empty((len(Z), len(lower)))
+    for line in range(len(Z)):
+        for box in range(len(lower)):
+            total = 0.0
+            for f in range(Z.shape[1]):
+                total += max(lower[box, f] - Z[line, f], Z[line, f] - upper[box, f], 0.0)
+            distances[line, box] = total
+    return distances

@@ -1,0 +1,202 @@
+"""Perner's prototype-based classifier."""
+
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.feature_weights import adjust_weights, learn_weights
+from protloc.learning.reduction import chang_reduction, choose_medoids
+from protloc.learning.scaling import Scaler
+from protloc.learning.tuning import (
+    blocks,
+    calibrate,
+    gap_between_classes,
+    harmonic_merit,
+    sample_lines,
+    scored_splits,
+)
+
+NEIGHBOURS = (1, 3, 5)
+#: Prototypes are drawn from at most this many lines, besides those that the expert picked.
+CANDIDATES = 1500
+#: The share of held-out lines that count as near to a prototype.
+NEAR = 0.95
+
+#: Each prototype's scaled features, its class, and the training line that shows it.
+Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Prototypes(Learner):
+    """Calls a line by the class that first gathers `k` prototypes around it.
+
+    Distance is the weighted mean absolute difference of features scaled to their training range.
+    With `per_class`, each class has that many prototypes. Otherwise every line is one, and
+    `reduce` merges them by Chang's method. Where `k` or `reduce` is None, inner folds decide.
+    The lines in `context.picked` are always prototypes, and `context.ratings` adjust the weights.
+    """
+
+    kind = "prototypes"
+
+    def __init__(
+        self,
+        k: int | None = None,
+        per_class: int | None = None,
+        reduce: bool | None = None,
+        weighted: bool = True,
+        random_state: int = 0,
+    ) -> None:
+        self.k, self.per_class, self.reduce = k, per_class, reduce
+        self.weighted, self.random_state = weighted, random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        self.fit_held_out(X, y, context or Context.plain(X))
+        return self
+
+    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        self.classes_, self.n_lines_ = np.unique(y), len(X)
+        self.scaler_ = Scaler("range").fit(X)
+        Z = self.scaler_.transform(X)
+        held_out = self._tune(Z, y, context)
+        self.weights_ = self._weights(Z, y, context)
+        self.cases_ = self._cases(Z, y, context, self.weights_, self.reduced_)
+        if np.isnan(held_out.novelty).all():
+            self._guess_radius()
+        return held_out
+
+    def partial_fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Keep the lines of a new class, and those that are called wrongly or have nothing near.
+
+        Their line numbers follow on from all lines given before.
+        """
+        if not hasattr(self, "cases_"):
+            return self.fit(X, y)
+        known = np.isin(y, self.classes_)
+        for line, z in enumerate(self.scaler_.transform(X)):
+            scores = self.scores(X[line : line + 1])
+            right = self.classes_[scores.probability.argmax()] == y[line]
+            if not (known[line] and right and scores.novelty[0] <= self.radius_):
+                points, owner, shown = self.cases_
+                self.cases_ = (
+                    np.vstack([points, z]),
+                    np.append(owner, y[line]),
+                    np.append(shown, self.n_lines_ + line),
+                )
+                self.classes_ = np.unique(self.cases_[1])
+        self.n_lines_ += len(X)
+        return self
+
+    def scores(self, X: np.ndarray) -> Scores:
+        kth, first, _ = self._search(self.scaler_.transform(X), self.cases_, self.weights_, self.k_)
+        return Scores(softmax(-self.slope_ * kth, axis=1), first.min(axis=1))
+
+    def nearest(self, X: np.ndarray) -> np.ndarray:
+        kth, _, shown = self._search(self.scaler_.transform(X), self.cases_, self.weights_, self.k_)
+        return shown[np.arange(len(X)), kth.argmin(axis=1)]
+
+    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
+        """Lines of `X` to show to the expert as new prototypes, the most useful first.
+
+        Among the lines with no prototype near, each proposal is near to most of those left.
+        """
+        novelty = self.scores(X).novelty
+        far = np.flatnonzero(novelty > self.radius_)
+        far = far[sample_lines(np.zeros(len(far)), CANDIDATES, self.random_state)]
+        points = self.scaler_.transform(X[far]) * self.weights_
+        closeness = np.maximum(self.radius_ - cdist(points, points, "cityblock"), 0)
+        proposed: list[int] = []
+        while len(far) and len(proposed) < limit:
+            best = closeness.sum(axis=1).argmax()
+            proposed.append(far[best])
+            left = closeness[best] == 0
+            far, closeness = far[left], closeness[np.ix_(left, left)]
+        return np.array(proposed, int)
+
+    def _search(
+        self, Z: np.ndarray, cases: Cases, weights: np.ndarray, k: int
+    ) -> tuple[np.ndarray, ...]:
+        """For each class: the distances to its k-th and first prototype, and the first's line."""
+        points, owner, shown = cases
+        kth, first = np.empty((2, len(Z), len(self.classes_)))
+        lines = np.empty(kth.shape, int)
+        for block in blocks(np.arange(len(Z))):
+            distances = cdist(Z[block] * weights, points * weights, "cityblock")
+            for column, name in enumerate(self.classes_):
+                own = distances[:, owner == name]
+                rank = min(k, own.shape[1]) - 1
+                kth[block, column] = np.partition(own, rank, axis=1)[:, rank]
+                first[block, column] = own.min(axis=1)
+                lines[block, column] = shown[owner == name][own.argmin(axis=1)]
+        return kth, first, lines
+
+    def _weights(self, Z: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
+        """Weights that sum to 1."""
+        weights = np.ones(Z.shape[1])
+        if self.weighted:
+            real = ~context.copies
+            weights = learn_weights(Z[real], y[real], context.groups[real], self.random_state)
+        if len(context.ratings):
+            pairs = context.ratings[:, :2].astype(int)
+            shown = np.union1d(pairs, np.flatnonzero(context.picked))
+            # A few prototypes can agree in a feature by chance, which would leave it unbounded.
+            ranges = np.maximum(np.ptp(Z[shown], axis=0), 0.1)
+            differences = np.abs(Z[pairs[:, 0]] - Z[pairs[:, 1]])
+            weights = adjust_weights(differences, context.ratings[:, 2], ranges, weights)
+        return weights / weights.sum()
+
+    def _cases(
+        self, Z: np.ndarray, y: np.ndarray, context: Context, weights: np.ndarray, reduce: bool
+    ) -> Cases:
+        # A copy has no picture to show.
+        real = np.flatnonzero(~context.copies | ~np.isin(y, y[~context.copies]))
+        lines = real[sample_lines(y[real], CANDIDATES, self.random_state)]
+        lines = np.union1d(lines, np.flatnonzero(context.picked))
+        points, picked = Z * weights, context.picked
+        if self.per_class is not None:
+            classes = (lines[y[lines] == name] for name in self.classes_)
+            lines = np.concatenate(
+                [own[choose_medoids(points[own], picked[own], self.per_class)] for own in classes]
+            )
+        elif reduce:
+            merged = [lines[m] for m in chang_reduction(points[lines], y[lines], picked[lines])]
+            lines = np.concatenate([m[choose_medoids(points[m], picked[m], 1)] for m in merged])
+            return np.array([Z[m].mean(axis=0) for m in merged]), y[lines], lines
+        return Z[lines], y[lines], lines
+
+    def _tune(self, Z: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        """Choose k and the reduction, calibrate, and return the held-out scores, NaN if none."""
+        reductions = (True, False) if self.reduce is None else (self.reduce,)
+        reductions = reductions if self.per_class is None else (False,)
+        # Chang's prototypes are made for k = 1. The first of equally good settings wins.
+        settings = [
+            (reduce, k)
+            for reduce in reductions
+            for k in ((self.k,) if self.k else (1,) if reduce else NEIGHBOURS)
+        ]
+        self.reduced_, self.k_ = bool(self.reduce), self.k or 1
+        kth = np.full((len(settings), len(Z), len(self.classes_)), np.nan)
+        first = kth.copy()
+        for train, test in scored_splits(y, context, self.random_state):
+            inner = Z[train], y[train], context.take(train)
+            weights = self._weights(*inner)
+            cases = {reduce: self._cases(*inner, weights, reduce) for reduce in reductions}
+            for i, (reduce, k) in enumerate(settings):
+                kth[i, test], first[i, test], _ = self._search(Z[test], cases[reduce], weights, k)
+        tested = np.isfinite(kth[0, :, 0])
+        if not tested.any():
+            return Scores(kth[0], kth[0, :, 0])
+        truth = np.searchsorted(self.classes_, y[tested])
+        best = np.argmax([harmonic_merit(truth, d[tested].argmin(axis=1) == truth) for d in kth])
+        self.reduced_, self.k_ = settings[best]
+        self.slope_ = calibrate(-kth[best, tested], truth)[0]
+        novelty = first[best].min(axis=1)
+        self.radius_ = max(float(np.quantile(novelty[tested], NEAR, method="higher")), 1e-6)
+        return Scores(softmax(-self.slope_ * kth[best], axis=1), novelty)
+
+    def _guess_radius(self) -> None:
+        points, owner, _ = self.cases_
+        first = self._search(points, self.cases_, self.weights_, 1)[1]
+        self.radius_ = gap_between_classes(first, owner[:, None] == self.classes_, 1.0)
+        self.slope_ = 2 / self.radius_
