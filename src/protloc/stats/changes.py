@@ -1,0 +1,154 @@
+"""Which proteins moved: from a table of cells to a line for each protein, condition and measure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from protloc.stats.discoveries import screen_q
+from protloc.stats.effects import PROFILE, measure_effects, profile_effects, with_intervals
+from protloc.stats.replicates import (
+    LEVEL,
+    WHOLE_COURSE,
+    Replicates,
+    pool_cells,
+    with_whole_courses,
+)
+
+RATIO = "nuclear_ratio"
+SCORES = "scores"
+CANDIDATE = ["protein", "condition"]
+FALSE_DISCOVERY_RATE = 0.05
+
+# A score that goes from 0.001 to 0.002 in every well has changed, but nothing has moved.
+_LEAST_CHANGE = {RATIO: 0.0, SCORES: 0.02, PROFILE: 0.0}
+_FEATURE_LIMIT = 4.0
+_EFFECT_COLUMNS = [
+    *LEVEL,
+    *("measure", "paired", "note", "n_replicates", "n_control", "brightness"),
+    *("control_mean", "effect", "se", "df", "margin", "p"),
+]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How far a change of brightness alone shifts the measures of one protein and condition."""
+
+    #: The size of the change, in log2 units, for which `shifts` holds.
+    doublings: float
+    #: By kind of measure, in the units of its `Replicates`.
+    shifts: Mapping[str, np.ndarray]
+
+    def at(self, kind: str, doublings: float) -> np.ndarray | float:
+        share = abs(doublings) / self.doublings
+        # The first steps of dimming can cost more than their share.
+        return self.shifts.get(kind, 0.0) * max(share, np.sqrt(share))
+
+
+@dataclass(frozen=True)
+class Screen:
+    """An experiment's replicates, by kind of measure: `RATIO`, `SCORES` and `PROFILE`."""
+
+    control: str
+    kinds: Mapping[str, Replicates]
+    #: For each protein, the centre and spread by which its features were scaled.
+    scales: Mapping[str, tuple[np.ndarray, np.ndarray]] = field(repr=False)
+
+    def scaled(self, protein: str, features: np.ndarray) -> np.ndarray:
+        return _scale(features, *self.scales[protein])
+
+
+def pool_screen(
+    cells: pd.DataFrame, scores: pd.DataFrame, features: np.ndarray, control: str
+) -> Screen:
+    """`cells` has `UNIT`, `intensity` and `nuclear_ratio`. The other two may have no columns."""
+    profile = np.empty(features.shape, np.float32)
+    scales = {}
+    for protein, own in cells.groupby("protein").indices.items():
+        scales[protein] = _centre_and_spread(features[own])
+        profile[own] = _scale(features[own], *scales[protein])
+    columns = {
+        RATIO: (cells[[RATIO]].to_numpy(float), (RATIO,)),
+        SCORES: (scores.to_numpy(float), tuple(scores.columns)),
+        PROFILE: (profile, tuple(map(str, range(profile.shape[1])))),
+    }
+    kinds = {
+        kind: with_whole_courses(pool_cells(cells, values, names), control)
+        for kind, (values, names) in columns.items()
+        if np.isfinite(values).any()
+    }
+    return Screen(control, kinds, scales)
+
+
+def _centre_and_spread(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Blind to the conditions, so scaling cannot make a difference between them."""
+    low, centre, high = np.quantile(features, [0.1, 0.5, 0.9], axis=0)
+    spread = np.maximum((high - low) / 2.563, features.std(axis=0) / 2)
+    return centre, np.where(spread > 1e-5 * np.abs(centre), spread, np.inf)
+
+
+def _scale(features: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return np.clip((features - centre) / spread, -_FEATURE_LIMIT, _FEATURE_LIMIT)
+
+
+def level_effects(
+    screen: Screen, allowances: Mapping[tuple[str, str], Allowance] | None = None
+) -> pd.DataFrame:
+    """A line for each protein, condition, dose, time and measure, with `tries` of its readings."""
+    parts = []
+    for kind, replicates in screen.kinds.items():
+        least = np.full(len(replicates.names), _LEAST_CHANGE[kind])
+
+        def margins(
+            protein: str,
+            condition: str,
+            doublings: float,
+            kind: str = kind,
+            least: np.ndarray = least,
+        ) -> np.ndarray:
+            allowance = (allowances or {}).get((protein, condition))
+            return least + (allowance.at(kind, doublings) if allowance else 0)
+
+        test = profile_effects if kind == PROFILE else measure_effects
+        parts.append(test(replicates, screen.control, margins).assign(kind=kind))
+    columns = [*_EFFECT_COLUMNS, "kind"]
+    effects = pd.concat([*parts, pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+    readings = [*LEVEL, "measure"]
+    effects["tries"] = effects.groupby(readings)["p"].transform("count").clip(lower=1)
+    effects = effects.sort_values("p", kind="stable").drop_duplicates(readings).sort_index()
+    effects["p"] = (effects["p"] * effects["tries"]).clip(upper=1)
+    return with_intervals(effects, 0.05 / effects["tries"]).reset_index(drop=True)
+
+
+def find_changes(effects: pd.DataFrame) -> pd.DataFrame:
+    """A line for each protein, condition and measure, from `level_effects`.
+
+    A series of doses or times is represented by the one where the change is surest to be large.
+    Its p-value and interval are widened for all that were tried (Bonferroni).
+    """
+    series = [*CANDIDATE, "measure"]
+    effects = effects.assign(whole=effects["time"] == WHOLE_COURSE, tested=effects["p"].notna())
+    tested = effects[effects["tested"]]
+    # The means over time, being few, have as much of the error rate as all single time points.
+    tries = tested.groupby([*series, "whole"])["p"].transform("size")
+    tries *= tested.groupby(series)["whole"].transform("nunique")
+    tries = tries.reindex(effects.index, fill_value=1)
+    effects = with_intervals(effects, 0.05 / tries / effects["tries"])
+    effects["p"] = (effects["p"] * tries).clip(upper=1)
+
+    size = effects["effect"].abs()
+    sure = size - (effects["ci_high"] - effects["effect"]) - effects["margin"]
+    effects["merit"] = sure.where(effects["tested"], size)
+    # Among the levels that are about as significant as the best, so that little power is lost.
+    best = effects.groupby(series)["p"].transform("min")
+    effects["close"] = effects["p"] <= np.maximum(2 * best, 1e-6)
+    order = effects.sort_values(["tested", "close", "merit"], ascending=False, kind="stable")
+    changes = order.drop_duplicates(series).sort_index().reset_index(drop=True)
+
+    # Each kind of measure has the same weight, however many locations the model knows.
+    weights = 1 / changes.groupby([*CANDIDATE, "kind"])["p"].transform("size")
+    candidates = changes.groupby(CANDIDATE).ngroup()
+    changes["q"] = screen_q(changes["p"].to_numpy(float), candidates.to_numpy(), weights.to_numpy())
+    changes["moved"] = changes["q"] <= FALSE_DISCOVERY_RATE
+    return changes.drop(columns=["whole", "tested", "merit", "close", "tries"])

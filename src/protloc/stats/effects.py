@@ -1,0 +1,158 @@
+"""The effect and p-value of every dose and time point of every condition."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from protloc.stats.comparisons import Comparison, comparisons, time_points
+from protloc.stats.moderation import fit_prior, p_beyond
+from protloc.stats.replicates import LEVEL, Replicates
+from protloc.stats.rotation import rotation_p
+
+PROFILE = "profile"
+
+#: From a protein, a condition and its log2 change of brightness to the size of change in each
+#: measure that does not count as a move.
+Margins = Callable[[str, str, float], np.ndarray]
+Test = Callable[[Replicates, list[Comparison], np.ndarray], dict[str, np.ndarray]]
+
+# No measure is known more finely than this, however closely its replicates agree.
+_LEAST_SE = 1e-3
+# Many control wells say something, but not much, about the variance of two treated ones.
+_LENT_BY_PROTEIN = 2.0
+
+
+def measure_effects(replicates: Replicates, control: str, margins: Margins) -> pd.DataFrame:
+    """Test each measure on its own."""
+    return _effects(replicates, control, margins, _moderated_t, replicates.names)
+
+
+def profile_effects(replicates: Replicates, control: str, margins: Margins) -> pd.DataFrame:
+    """Test all measures as one. They must have a common scale."""
+    return _effects(replicates, control, margins, _rotation, (PROFILE,))
+
+
+def _effects(
+    replicates: Replicates, control: str, margins: Margins, test: Test, names: tuple[str, ...]
+) -> pd.DataFrame:
+    """A line for each level, measure and reading of the replicate names.
+
+    Replicate 1 of two conditions may be one patient or day, or merely the first of each. The sheet
+    cannot say, so both readings are tested, and whoever picks between them pays for two tries.
+    """
+    brightness = replicates.table["brightness"].to_numpy()
+    parts = []
+    # Time points are tested apart: they show the same wells again, and say nothing new of variance.
+    for time, table in time_points(replicates, control):
+        for paired in (False, True):
+            found = comparisons(replicates, time, table, control, paired)
+            if not found:
+                continue
+            lines = pd.DataFrame([each.level for each in found], columns=LEVEL).assign(
+                paired=paired,
+                n_replicates=[each.treated.sum() for each in found],
+                n_control=[(~each.treated).sum() for each in found],
+                brightness=np.nan_to_num([e.contrast.effect(brightness[e.lines]) for e in found]),
+                note=[each.obstacle for each in found],
+            )
+            sizes = map(margins, lines["protein"], lines["condition"], lines["brightness"])
+            results = test(replicates, found, np.array(list(sizes)))
+            lines = lines.loc[lines.index.repeat(len(names))].assign(
+                measure=names * len(found), **{key: each.ravel() for key, each in results.items()}
+            )
+            lines.loc[lines["note"] != "", ["se", "df", "p"]] = np.nan
+            # With one degree of freedom a second reading finds nothing, and doubles the first's p.
+            parts.append(lines[lines["df"] > 1.9] if paired else lines)
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _moderated_t(
+    replicates: Replicates, found: list[Comparison], margins: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Variances are raised towards the protein's and the screen's, and never lowered."""
+    values = [replicates.means[each.lines] for each in found]
+    effect = np.array([e.contrast.effect(v) for e, v in zip(found, values, strict=True)])
+    own = np.array([e.contrast.variance(v) for e, v in zip(found, values, strict=True)])
+    unit = np.array([[each.contrast.unit_variance] for each in found])
+    own_df = np.array([[max(each.contrast.df, 1)] for each in found])
+    protein_df = np.array([[each.residual_df] for each in found])
+    screen_df = sum({each.level[0]: each.residual_df for each in found}.values())
+
+    informative = (own > _LEAST_SE**2) & np.array([[not each.obstacle] for each in found])
+    priors = [
+        fit_prior((variances / unit[:, 0])[usable], own_df[usable, 0])
+        for variances, usable in zip(own.T, informative.T, strict=True)
+    ]
+    prior_df = np.array([prior.df for prior in priors])
+    prior_variance = unit * [prior.variance for prior in priors]
+    shared = (prior_df * prior_variance + own_df * own) / (prior_df + own_df)
+    floors = [np.maximum(_pooled_variance(e), _sampling_variance(replicates, e)) for e in found]
+    se = np.sqrt(np.maximum.reduce([own, shared, np.array(floors)])).clip(_LEAST_SE)
+    df = np.maximum(own_df + prior_df, np.minimum(own_df + _LENT_BY_PROTEIN, protein_df))
+    df = df.clip(1, max(screen_df, 1))
+    baseline = [
+        np.average(v[e.treated], axis=0, weights=e.contrast.coefficients[e.treated])
+        for e, v in zip(found, values, strict=True)
+    ] - effect
+    return {
+        "control_mean": baseline,
+        "effect": effect,
+        "se": se,
+        "df": df,
+        "margin": margins,
+        "p": p_beyond(effect, se, df, margins),
+    }
+
+
+def _rotation(
+    replicates: Replicates, found: list[Comparison], margins: np.ndarray
+) -> dict[str, np.ndarray]:
+    lines = [_rotate_one(replicates, e, margin) for e, margin in zip(found, margins, strict=True)]
+    return dict(zip(("effect", "se", "df", "margin", "p"), np.transpose(lines), strict=True))
+
+
+def _rotate_one(replicates: Replicates, each: Comparison, margin: np.ndarray) -> list[float]:
+    """The effect is the root mean square shift, less what noise adds to it."""
+    values, contrast = replicates.means[each.lines], each.contrast
+    shift = contrast.effect(values)
+    pooled = _pooled_variance(each).mean()
+    sampling = _sampling_variance(replicates, each).mean()
+    noise = max(pooled, contrast.variance(values).mean(), sampling, _LEAST_SE**2)
+    effect = np.sqrt(max(np.mean(shift**2) - noise, 0))
+    allowed = np.sqrt(np.mean(margin**2))
+    if each.obstacle:
+        return [effect, np.nan, np.nan, allowed, np.nan]
+    along = contrast.variance(values @ shift / max(np.linalg.norm(shift), _LEAST_SE))
+    beyond = np.sign(shift) * np.maximum(np.abs(shift) - margin, 0)
+    # Rotation takes all replicates to be equally variable; noisier ones than the rest count less.
+    scaled = beyond * np.sqrt(pooled / noise / contrast.unit_variance)
+    p = rotation_p(scaled, each.residuals, each.residual_df)
+    se = max(np.sqrt(max(along, noise) / len(shift)), _LEAST_SE)
+    return [effect, se, max(contrast.df, min(each.residual_df, 2)), allowed, p]
+
+
+def _pooled_variance(each: Comparison) -> np.ndarray:
+    """The effect's variance, if all conditions of the protein vary alike."""
+    squares = (each.residuals**2).sum(axis=0)
+    return squares / max(each.residual_df, 1) * each.contrast.unit_variance
+
+
+def _sampling_variance(replicates: Replicates, each: Comparison) -> np.ndarray:
+    """What the draw of cells alone adds to the effect. Replicates agree better only by luck."""
+    counts = replicates.table["n_cells"].to_numpy()[each.lines]
+    factors = each.contrast.coefficients**2 / counts
+    variance = np.zeros(len(replicates.names))
+    for side in (each.treated, ~each.treated):
+        squares = replicates.squares[each.lines[side]].sum(axis=0)
+        variance += factors[side].sum() * squares / max((counts[side] - 1).sum(), 1)
+    return variance
+
+
+def with_intervals(effects: pd.DataFrame, error: float | pd.Series) -> pd.DataFrame:
+    """Add intervals that miss the true effect with chance `error`."""
+    reach = effects["se"] * stdtrit(effects["df"], 1 - error / 2)
+    low = effects["effect"] - reach
+    low = low.mask((effects["measure"] == PROFILE) & (low < 0), 0)
+    return effects.assign(ci_low=low, ci_high=effects["effect"] + reach)

@@ -1,0 +1,97 @@
+"""Cells pooled into replicates, the only unit that is tested."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+#: What a replicate is a replicate of. `dose` and `time` are numbers, 0 where there are none.
+LEVEL = ["protein", "condition", "dose", "time"]
+#: Cells that agree in all of these are one replicate at one time.
+UNIT = [*LEVEL, "plate", "replicate"]
+#: The `time` of a replicate's mean over all its time points.
+WHOLE_COURSE = np.inf
+
+# However alike a few wells look, a crowded one is worth at most twenty sparse ones.
+_LEAST_CORRELATION = 0.05
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """A line for each replicate and time point, a column for each measure."""
+
+    #: `UNIT`, `n_cells`, and `brightness`: log2 of the mean protein signal.
+    table: pd.DataFrame
+    names: tuple[str, ...]
+    means: np.ndarray
+    #: The cells' summed squared deviations from those means.
+    squares: np.ndarray
+    #: Inversely proportional to the variance of a line's means.
+    weights: np.ndarray
+
+    def frame(self) -> pd.DataFrame:
+        return self.table.join(pd.DataFrame(self.means, columns=list(self.names)))
+
+
+def pool_cells(cells: pd.DataFrame, values: np.ndarray, names: tuple[str, ...]) -> Replicates:
+    """Average `values` over the cells of each replicate. `cells` has `UNIT` and `intensity`."""
+    known = np.isfinite(values).all(axis=1)
+    grouped = cells[known].groupby(UNIT, sort=True)
+    table = grouped["intensity"].agg(n_cells="size", brightness="mean").reset_index()
+    table["brightness"] = np.log2(table["brightness"].where(table["brightness"] > 0))
+    by_unit = pd.DataFrame(values[known]).groupby(grouped.ngroup().to_numpy())
+    counts = table["n_cells"].to_numpy()
+    means = by_unit.mean().to_numpy(float)
+    squares = by_unit.var(ddof=0).to_numpy(float) * counts[:, None]
+    correlation = _intraclass_correlation(table, means, squares)
+    return Replicates(table, names, means, squares, 1 / (correlation + (1 - correlation) / counts))
+
+
+def _intraclass_correlation(table: pd.DataFrame, means: np.ndarray, squares: np.ndarray) -> float:
+    """The share of a cell's variance that its whole replicate has in common, by moments."""
+    counts = table["n_cells"].to_numpy()
+    if (counts <= 1).all():
+        return 1.0
+    alike = table.groupby([*LEVEL, "plate"]).ngroup()
+    if alike.is_unique:
+        alike = table.groupby(LEVEL).ngroup()
+    freedom = 1 - 1 / alike.groupby(alike).transform("size").to_numpy()
+    within = squares.sum(axis=0) / (counts - 1).sum()
+    if not freedom.any() or not within.any():
+        return 1.0
+    deviations = means - pd.DataFrame(means).groupby(alike).transform("mean").to_numpy()
+    between = ((deviations**2).sum(axis=0) - within * (freedom / counts).sum()) / freedom.sum()
+    between, within = np.maximum(between, 0)[within > 0], within[within > 0]
+    return max(float(np.median(between / (between + within))), _LEAST_CORRELATION)
+
+
+def with_whole_courses(replicates: Replicates, control: str) -> Replicates:
+    """Add each replicate's mean over time, for proteins whose replicates share their time points.
+
+    A lasting change shows best there, where no price is paid for trying every time point.
+    """
+    table = replicates.table
+    times = table.groupby("protein")["time"].transform("nunique")
+    courses = table.groupby([key for key in UNIT if key != "time"])
+    complete = (courses["time"].transform("size") == times) & (times > 1)
+    complete &= table["protein"].isin(
+        table.loc[complete & (table["condition"] == control), "protein"]
+    )
+    if not complete.any():
+        return replicates
+    course = courses.ngroup()[complete].to_numpy()
+
+    def averaged(values: np.ndarray) -> np.ndarray:
+        return pd.DataFrame(values[complete]).groupby(course).mean().to_numpy()
+
+    whole = table[complete].groupby(course).first().assign(time=WHOLE_COURSE)
+    whole[["n_cells", "brightness"]] = averaged(table[["n_cells", "brightness"]].to_numpy())
+    # Cells may be new at each time, so this is the least sampling error that the mean can have.
+    squares = averaged(replicates.squares / times.to_numpy()[:, None])
+    return replace(
+        replicates,
+        table=pd.concat([table, whole], ignore_index=True),
+        means=np.concatenate([replicates.means, averaged(replicates.means)]),
+        squares=np.concatenate([replicates.squares, squares]),
+        weights=np.concatenate([replicates.weights, averaged(replicates.weights)[:, 0]]),
+    )
