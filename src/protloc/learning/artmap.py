@@ -7,6 +7,7 @@ from numba import njit
 from scipy.special import softmax
 
 from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.limits import check_positive
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
     Split,
@@ -44,6 +45,7 @@ class Artmap(Learner):
         self.vigilance, self.random_state = vigilance, random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        check_positive(self, "vigilance", at_most=1)
         self.classes_ = np.unique(y)
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from protloc.learning.base import Context, Selector
+from protloc.learning.limits import check_counts
 from protloc.learning.scaling import varying
 
 
@@ -17,6 +18,7 @@ class Discriminating(Selector):
         self.n_features = n_features
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        check_counts(self, "n_features")
         real = ~(context or Context.plain(X)).copies
         power = discriminating_power(X[real], y[real])
         count = max(min(self.n_features, np.count_nonzero(power)), 1)

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.feature_weights import adjust_weights, learn_weights
+from protloc.learning.limits import check_counts
 from protloc.learning.reduction import chang_reduction, choose_medoids
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
@@ -56,6 +57,7 @@ class Prototypes(Learner):
         return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        check_counts(self, "k", "per_class")
         self.classes_, self.n_lines_ = np.unique(y), len(X)
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)

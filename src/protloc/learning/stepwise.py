@@ -8,6 +8,7 @@ from scipy.special import fdtrc
 from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Selector
+from protloc.learning.limits import check_counts, check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import harmonic_merit, scored_splits
 
@@ -41,6 +42,8 @@ class Stepwise(Selector):
         self.judge, self.random_state = judge, random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        check_positive(self, "enter", "stay", at_most=1)
+        check_counts(self, "max_features")
         context = context or Context.plain(X)
         path = self._path(X, y, context)
         steps = len(path) if self.judge is None else self._best_steps(X, y, context, len(path))

@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.limits import check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import Split, blocks, calibrate, sample_lines, scored_splits
 
@@ -41,6 +42,7 @@ class Svm(Learner):
         return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        check_positive(self, "C", "gamma")
         self.classes_, y = np.unique(y, return_inverse=True)
         self.scaler_ = Scaler().fit(X)
         Z = self.scaler_.transform(X)

@@ -6,6 +6,7 @@ import numpy as np
 
 from protloc.learning.base import Context, Selector
 from protloc.learning.discriminating import Discriminating
+from protloc.learning.limits import check_counts
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, sample_lines
 
@@ -28,6 +29,7 @@ class Wrapper(Selector):
         self.max_features, self.random_state = max_features, random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        check_counts(self, "max_features")
         context = context or Context.plain(X)
         ranked = Discriminating(CANDIDATES).fit(X, y, context).columns_
         real = np.flatnonzero(~context.copies)
