@@ -21,7 +21,7 @@ Test = Callable[[Replicates, list[Comparison], np.ndarray], dict[str, np.ndarray
 # No measure is known more finely than this, however closely its replicates agree.
 _LEAST_SE = 1e-3
 # Many control wells say something, but not much, about the variance of two treated ones.
-_LENT_BY_PROTEIN = 2.0
+_LENT_BY_PROTEIN = 4.0
 
 
 def measure_effects(replicates: Replicates, control: str, margins: Margins) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from scipy.special import betaln, stdtr
 
 # A screen never counts for more: its rare, very variable proteins are what gives false hits.
 _PRIOR_DFS = np.geomspace(0.25, 12, 24)
-# Half the 90% point of chi-squared with one degree of freedom.
-_LIKELIHOOD_DROP = 1.35
+# One standard error, in log-likelihood.
+_LIKELIHOOD_DROP = 0.5
 _LEAST_VARIANCES = 3
 
 
@@ -23,8 +23,8 @@ class Prior:
 def fit_prior(variances: np.ndarray, dfs: np.ndarray) -> Prior:
     """Fit positive sample variances by maximum likelihood.
 
-    The prior's degrees of freedom are the lower end of their likelihood interval, so a small or
-    uneven screen lends little.
+    The prior's degrees of freedom are a standard error below their estimate, so a small or uneven
+    screen lends little.
     """
     if len(variances) < _LEAST_VARIANCES:
         return Prior(0.0, 0.0)
