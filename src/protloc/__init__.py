@@ -1,1 +1,37 @@
-"""Where each protein is in the cell, which patterns are new, and which proteins moved."""
+"""Where each protein is in the cell, which patterns are new, and which proteins moved.
+
+Each command is a function of the same name here. They load when first used, so that
+`protloc --help` does not wait for NumPy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from protloc.core.errors import InputError
+
+_HOMES = {
+    "Result": "workflows.results",
+    "compare": "workflows.compare",
+    "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
+    "hpa": "workflows.hpa",
+    "inspect": "workflows.inspect",
+    "learn": "workflows.learn",
+    "locate": "workflows.locate",
+    "measure": "workflows.measure",
+    "review": "webapp.review",
+    "scan": "workflows.scan",
+    "segment": "workflows.segment",
+    "train": "workflows.train",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'protloc' has no attribute {name!r}")
+    return getattr(import_module(f"protloc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,8 @@ LabelSet = frozenset[str]
 
 UNKNOWN = "unknown"
 NO_SIGNAL = "no signal"
+#: A class like any other, except that cells called so do not speak for their image.
+ARTEFACT = "artefact"
 
 #: The Human Protein Atlas's locations.
 GO_IDS = {
@@ -54,7 +56,7 @@ def label_key(name: str) -> str:
 def parse_label_sets(texts: Iterable[str], known: Iterable[str] = ()) -> list[LabelSet]:
     """Split `a;b` texts into sets. A class keeps its `known` spelling, or else its commonest."""
     split = [[" ".join(part.split()) for part in text.split(";") if part.strip()] for text in texts]
-    spelling = {label_key(name): name for name in known}
+    spelling = {label_key(name): name for name in (*known, ARTEFACT)}
     for name, _ in Counter(name for names in split for name in names).most_common():
         spelling.setdefault(label_key(name), name)
     return [frozenset(spelling[label_key(name)] for name in names) for names in split]

@@ -35,6 +35,14 @@ class FeatureSet(ABC):
         """`option` is what follows the colon in `name:option`."""
         self.option = option
 
+    def roles_among(self, roles: Collection[Role]) -> tuple[Role, ...]:
+        """Those of an input's roles that this set is given."""
+        return tuple(role for role in roles if role in (*self.needs, *self.uses))
+
+    def revision(self) -> str:
+        """What else the values depend on, such as a hash of pretrained weights."""
+        return ""
+
     @abstractmethod
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
         """The columns for input with these roles. `nucleus` is there if `Crop.nucleus` is."""

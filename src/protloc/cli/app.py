@@ -1,0 +1,39 @@
+"""The commands, and how their errors end."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from protloc.core.errors import InputError
+
+BAD_INPUT = 2
+#: Each command's module, in the order of the help page.
+COMMANDS = {
+    "locate": "analysis",
+    "train": "analysis",
+    "evaluate": "evaluate",
+    "segment": "analysis",
+    "measure": "analysis",
+    "inspect": "files",
+    "demo": "analysis",
+}
+
+# Plain help, because Rich takes longer to import than the rest of the start.
+app = typer.Typer(
+    help="Where each protein is in the cell, which patterns are new, and which proteins moved.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for name, module in COMMANDS.items():
+    app.command()(getattr(import_module(f"protloc.cli.{module}"), name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="protloc")
+    except (InputError, OSError) as error:
+        typer.secho(f"Error: {error}", fg="red", err=True)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,74 @@
+"""Arguments that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Input = Annotated[
+    Path, Argument(metavar="INPUT", help="A sample sheet, a folder or an image file.")
+]
+OutFolder = Annotated[
+    Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")
+]
+OutModel = Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")]
+ModelFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A model file. Default: the starter model.")
+]
+RecipeName = Annotated[str, Option(metavar="NAME", help="A built-in recipe or a TOML file.")]
+Features = Annotated[
+    str | None, Option(metavar="A,B", help="Feature sets, in place of the recipe's.")
+]
+LearnerName = Annotated[
+    str | None, Option(metavar="NAME", help="A learner, in place of the recipe's.")
+]
+
+#: The keys of `workflows.settings.Options`, with type, placeholder and help.
+READING: dict[str, tuple[type, str, str]] = {
+    "channels": (str, "ROLES", "Such as protein=2,nucleus=1, by number, name or colour; or ihc."),
+    "z": (str, "max|mean|focus", "How a z-stack becomes one plane. Default: max."),
+    "axes": (str, "AXES", "The axes of files that do not name theirs, such as ZCYX."),
+    "pattern": (str, "PATTERN", "How a folder's files are named, such as {well}_{channel}."),
+    "plate_map": (Path, "FILE", "A table of wells to join to the sheet."),
+}
+RUNNING: dict[str, tuple[type, str, str]] = {
+    "unmixing": (str, "density|linear", "How tissue stains are separated. Default: density."),
+    "unit": (
+        str,
+        "cell|image",
+        "What one measurement is of. Default: cells, if they can be found.",
+    ),
+    "jobs": (int, "N", "Worker processes. Default: all cores, for all but small runs."),
+    "seed": (int, "N", "For all that is random. Default: 0."),
+}
+
+
+def with_options(*tables: dict[str, tuple[type, str, str]]) -> Callable[[Any], Any]:
+    """Show Typer these options, and --overwrite, in place of a command's `**options`."""
+
+    def extend(command: Any) -> Any:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [
+            _keyword(name, Annotated[kind | None, Option(metavar=placeholder, help=text)], None)
+            for table in tables
+            for name, (kind, placeholder, text) in table.items()
+        ]
+        overwrite = Option("--overwrite", help="Replace what another run has written there.")
+        added.append(_keyword("overwrite", Annotated[bool, overwrite], False))
+        command.__signature__ = signature.replace(parameters=own + added)
+        command.__annotations__ = {each.name: each.annotation for each in own + added}
+        return command
+
+    return extend
+
+
+def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+common_options = with_options(READING, RUNNING)

@@ -1,0 +1,68 @@
+"""What every report is made from."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from protloc.core.cells import Cells, Unit
+from protloc.core.field import Field
+from protloc.core.files import atomic_path
+from protloc.report import wording
+
+#: Longer lists are cut in a report, which stays small however large the run; the tables are whole.
+MAX_LISTED = 100
+
+#: Gives the field of a row, series and frame, all from 1, unless it can no longer be read.
+Look = Callable[[int, int, int], tuple[Field, Cells] | None]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a report says of the run that it belongs to."""
+
+    path: Path
+    source: str
+    #: The content of `run.json`.
+    record: dict[str, Any]
+    #: What to call each row of the sheet.
+    names: Sequence[str]
+    look: Look
+    unit: Unit
+    notes: Sequence[str] = ()
+    unplaced: Sequence[str] = ()
+    model: dict[str, Any] | None = None
+    #: Whether the sheet says so, as the demo's does.
+    simulated: bool = False
+
+
+def _prose(sentence: str) -> Markup:
+    """A message as escaped HTML, with what it has in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+
+
+def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> None:
+    """Fill a template, which extends `base.html`. All text in it is escaped."""
+    environment = Environment(
+        loader=PackageLoader("protloc.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": wording.percent,
+        "number": wording.number,
+        "counted": wording.counted,
+    }
+    environment.filters["prose"] = _prose
+    environment.globals |= {"run": run, "max_listed": MAX_LISTED}
+    skipped = images.loc[images["status"] != "ok", ["row", "status"]].to_dict("records")
+    page = environment.get_template(template).render(skipped=skipped, n_rows=len(images), **context)
+    with atomic_path(run.path) as partial:
+        partial.write_text(page, "utf-8")

@@ -1,0 +1,135 @@
+"""Fields and cells as small pictures, with their outlines."""
+
+import base64
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from protloc.core.cells import Cells
+from protloc.core.field import Field, Image, Labels, Role
+from protloc.report.colours import rgb
+
+FIELD_SIDE = 720
+PORTRAIT_SIDE = 168
+#: How much of each channel goes into red, green and blue.
+GLOW: dict[Role, tuple[float, float, float]] = {
+    "protein": (0.15, 1.0, 0.15),
+    "nucleus": (0.1, 0.2, 0.9),
+    "body": (0.3, 0.0, 0.0),
+    "brightfield": (0.55, 0.55, 0.55),
+}
+#: How much red, green and blue light DAB and haematoxylin take away.
+ABSORBANCE: dict[Role, tuple[float, float, float]] = {
+    "protein": (0.27, 0.57, 0.78),
+    "nucleus": (0.65, 0.70, 0.29),
+}
+CELL_OUTLINE, NUCLEUS_OUTLINE = "#e6b800", "#4f8dff"
+
+
+def jpeg(picture: np.ndarray) -> bytes:
+    """An RGB picture, with full colour resolution so that thin outlines keep their colour."""
+    options = [
+        cv2.IMWRITE_JPEG_QUALITY,
+        85,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+    ]
+    return cv2.imencode(".jpg", picture[..., ::-1], options)[1].tobytes()
+
+
+def data_uri(content: bytes, kind: str = "image/jpeg") -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def display_range(image: Image) -> tuple[float, float]:
+    """The values shown as black and white, such that a few hot pixels do not darken the rest."""
+    step = max(1, max(image.shape) // 500)
+    low, high = np.percentile(image[::step, ::step], [1, 99.8])
+    return float(low), float(high if high > low else max(image.max(), low + 1e-9))
+
+
+def _stretched(image: Image, low: float, high: float) -> Image:
+    return np.clip((image - low) / max(high - low, 1e-30), 0, 1) ** 0.8
+
+
+def _resized(image: np.ndarray, side: int) -> np.ndarray:
+    factor = side / max(image.shape)
+    size = [max(1, round(length * factor)) for length in image.shape[::-1]]
+    if image.dtype.kind != "f":
+        return cv2.resize(image.astype(np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+
+
+def _as_stained(channels: Mapping[Role, Image]) -> np.ndarray:
+    density = np.sum(
+        [channels[role][..., None] * colour for role, colour in ABSORBANCE.items()], axis=0
+    )
+    return (255 * 10 ** -np.maximum(density, 0)).astype(np.uint8)
+
+
+def _edges(labels: Labels) -> np.ndarray:
+    """The innermost line of pixels of each object."""
+    padded = np.pad(labels, 1, mode="edge")
+    around = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+    return (labels > 0) & np.any([labels != side for side in around], axis=0)
+
+
+def _draw(
+    picture: np.ndarray, where: np.ndarray, colour: np.ndarray | tuple, opacity: float
+) -> None:
+    picture[where] = (1 - opacity) * picture[where] + opacity * np.asarray(colour)
+
+
+def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.ndarray:
+    """All channels in colour, with each cell outlined in the colour given for its id."""
+    channels = {role: _resized(image, FIELD_SIDE) for role, image in field.channels.items()}
+    if field.stain == "ihc":
+        picture = _as_stained(channels)
+    else:
+        tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
+        layers = [
+            _stretched(image, *display_range(image))[..., None] * np.float32(tints[role])
+            for role, image in channels.items()
+            if role in tints
+        ]
+        picture = (255 * np.minimum(np.sum(layers, axis=0), 1)).astype(np.uint8)
+    if cells.nuclei is not None and cells.unit == "cell":
+        _draw(picture, _edges(_resized(cells.nuclei, FIELD_SIDE)), (255, 255, 255), 0.45)
+    labels = _resized(cells.labels, FIELD_SIDE)
+    edges = _edges(labels)
+    edges |= _edges(np.where(edges, 0, labels))
+    ids, which = np.unique(labels[edges], return_inverse=True)
+    if len(ids):
+        _draw(
+            picture, edges, np.array([rgb(colours.get(i, CELL_OUTLINE)) for i in ids])[which], 0.9
+        )
+    return picture
+
+
+def portrait(field: Field, cells: Cells, cell: int) -> np.ndarray:
+    """One cell's protein in grey, with the outlines of the cell and its nucleus."""
+    x, y, width, height = cv2.boundingRect((cells.labels == cell).view(np.uint8))
+    half = round(0.55 * max(width, height)) + 2
+    x, y = x + width // 2, y + height // 2
+    box = np.s_[max(y - half, 0) : y + half, max(x - half, 0) : x + half]
+    channels = {role: _resized(image[box], PORTRAIT_SIDE) for role, image in field.channels.items()}
+    if field.stain == "ihc":
+        return _as_stained(channels)
+    role = "protein" if "protein" in channels else next(iter(channels))
+    mask = _resized(cells.labels[box] == cell, PORTRAIT_SIDE)
+    low, high = display_range(field.channels[role])
+    own = np.percentile(channels[role][mask > 0], 99.7) if mask.any() else high
+    # A dim cell is brightened, but never so far that noise looks like a pattern.
+    grey = 255 * _stretched(channels[role], low, max(float(own), low + 0.2 * (high - low)))
+    picture = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+    if cells.unit == "cell":
+        _draw(picture, _edges(mask), rgb(CELL_OUTLINE), 0.55)
+        if cells.nuclei is not None:
+            _draw(
+                picture,
+                _edges(_resized(cells.nuclei[box] == cell, PORTRAIT_SIDE)),
+                rgb(NUCLEUS_OUTLINE),
+                0.6,
+            )
+    return picture

@@ -1,0 +1,69 @@
+"""Matplotlib figures as pictures inside a page."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from protloc.report.pictures import data_uri
+
+STYLE = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    # Users' names stay text: `$` starts no formula, and the browser finds fonts for any script.
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "protloc",
+}
+
+
+@dataclass
+class Drawing:
+    figure: Figure
+    #: For an `img` element, once the block that draws has ended.
+    uri: str = ""
+
+
+@contextmanager
+def drawing(width: float = 5.2, height: float = 3.0) -> Iterator[Drawing]:
+    """A figure in the reports' style; sizes are in inches."""
+    with rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawn = Drawing(Figure((width, height), layout="constrained"))
+        yield drawn
+        svg = io.BytesIO()
+        drawn.figure.savefig(svg, format="svg", metadata={"Date": None})
+    drawn.uri = data_uri(svg.getvalue(), "image/svg+xml")
+
+
+def histogram(
+    cells: pd.DataFrame,
+    column: str,
+    label: str,
+    colours: Mapping[str, str],
+    line: float | None = None,
+) -> str:
+    """A column's distribution, stacked by `predicted`; "" if it has no values."""
+    cells = cells[np.isfinite(cells[column].astype(float))]
+    if cells.empty:
+        return ""
+    edges = np.histogram_bin_edges(cells[column], bins=int(np.clip(2 * len(cells) ** 0.5, 8, 40)))
+    with drawing(3.7, 2.6) as drawn:
+        axes, below = drawn.figure.subplots(), np.zeros(len(edges) - 1)
+        for call, own in cells.groupby("predicted")[column]:
+            top = below + np.histogram(own, edges)[0]
+            axes.stairs(top, edges, baseline=below, fill=True, color=colours.get(call, "#3d8fd1"))
+            below = top
+        if line is not None:
+            axes.axvline(line, color="black", linestyle=":", linewidth=1)
+        axes.set(xlabel=label, ylabel="count")
+        axes.yaxis.get_major_locator().set_params(integer=True)
+    return drawn.uri

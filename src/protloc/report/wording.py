@@ -1,0 +1,95 @@
+"""Results as sentences, for the report and the terminal alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN
+
+COMPARTMENTS = {
+    "nuclear": "Mostly in the nucleus",
+    "cytoplasmic": "Mostly in the cytoplasm",
+    "both": "In both nucleus and cytoplasm",
+}
+MAX_SENTENCES = 6
+
+
+def percent(share: float | None) -> str:
+    """Never 100% or 0% by rounding alone."""
+    if share is None or pd.isna(share):
+        return "n/a"
+    if 0.995 <= share < 1 or 0 < share <= 0.005:
+        return ">99%" if share > 0.5 else "<1%"
+    return f"{share:.0%}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return "n/a" if value is None or pd.isna(value) else f"{value:.{digits}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def subject(line: Mapping[str, Any]) -> str:
+    """What to call a line of `proteins.csv`."""
+    return ", ".join(text for text in (line["protein"], line["condition"]) if text)
+
+
+def answer(line: Mapping[str, Any]) -> str:
+    """The location, or else the compartment, which needs no model."""
+    if line["predicted"] == NO_SIGNAL:
+        return "No signal"
+    if line["predicted"] == UNKNOWN:
+        return COMPARTMENTS.get(line["compartment"], "Unknown pattern")
+    return " and ".join(line["predicted"].split(";"))
+
+
+def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
+    lines = proteins.to_dict("records")
+    if not lines:
+        return ("No cell was found.",)
+    unsure = {True: " (finer pattern unknown)", False: ""}
+    answers = [
+        answer(line) + unsure[line["predicted"] == UNKNOWN and line["compartment"] != ""]
+        for line in lines
+    ]
+    if len(lines) <= MAX_SENTENCES:
+        return tuple(f"{subject(line)}: {text}" for line, text in zip(lines, answers, strict=True))
+    counts = pd.Series(answers).value_counts()
+    return tuple(f"{text}: {count:,} of {len(lines):,}" for text, count in counts.items())
+
+
+def cells_found(images: pd.DataFrame, unit: str) -> str:
+    read = counted(int((images["n_cells"] > 0).sum()), "image")
+    if unit == "image":
+        return f"Measured {read}, each as a whole."
+    return f"Found {counted(int(images['n_cells'].sum()), 'cell')} in {read}."
+
+
+def evaluate_summary(metrics: Mapping[str, Any]) -> tuple[str, ...]:
+    low, high = metrics["intervals"]["accuracy"]
+    held_out = {"protein": "whole proteins", "group": "whole groups", "image": "images"}
+    sentences = [
+        f"{metrics['accuracy']:.1%} of {counted(metrics['n_images'], 'image')} were placed "
+        f"correctly (95% interval {low:.1%} to {high:.1%}), with {held_out[metrics['split']]} held out."
+    ]
+    if "per_image" in metrics:
+        sentences.append(
+            f"With other images of the same protein in training it is "
+            f"{metrics['per_image']['accuracy']:.1%}; only the first figure holds for new proteins."
+        )
+    return tuple(sentences)
+
+
+def shortcut_warning(metrics: Mapping[str, Any]) -> tuple[str, ...]:
+    shortcut = metrics["shortcut"]
+    if not shortcut["suspected"]:
+        return ()
+    return (
+        f"The background alone predicts the class for {percent(shortcut['accuracy'])} of the images, "
+        f"where always naming the commonest class gives {percent(shortcut['commonest_class'])}. The "
+        "classes differ in how they were imaged, not only in pattern, so the score may not hold for "
+        "new images. Image all classes in each session, with the same settings.",
+    )

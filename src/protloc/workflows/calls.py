@@ -1,0 +1,138 @@
+"""From a row's cells to its lines in `cells.csv` and `images.csv`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
+from protloc.io.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions
+from protloc.segmentation.describe import compartment_of
+from protloc.workflows.measuring import Measured
+
+RESULTS = (
+    "nuclear_ratio",
+    "compartment",
+    "predicted",
+    "best_guess",
+    "confidence",
+    "novelty",
+    "flags",
+)
+CELL_COLUMNS = ("row", "cell", "x", "y", *RESULTS)
+
+
+@dataclass(frozen=True)
+class RowCall:
+    """A row's calls. `pooled` is None without a model, or without a cell that has signal."""
+
+    image: dict[str, Any]
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    pooled: Predictions | None = None
+
+
+def counted_cells(cells: pd.DataFrame) -> np.ndarray:
+    """Which of one row's cells speak for it: those with signal, and unflagged if any are."""
+    signal = (cells["compartment"] != NO_SIGNAL).to_numpy()
+    flags = cells["flags"].to_numpy(str)
+    if (signal & (flags == "")).any():
+        return signal & (flags == "")
+    # Among cells without signal, a few that are just over the line are noise too.
+    if (~signal).sum() > signal.sum():
+        return signal & (np.strings.find(flags, "dim") < 0)
+    return signal
+
+
+def call_columns(predictions: Predictions) -> dict[str, Any]:
+    """The columns that a model adds to a table of cells, images or proteins."""
+    guesses = np.array(predictions.best_guesses(), object)
+    columns = {
+        "predicted": np.where(predictions.unknown, UNKNOWN, guesses),
+        "best_guess": guesses,
+        "confidence": predictions.confidence.astype(float).round(4),
+        "novelty": predictions.novelty.astype(float).round(4),
+    }
+    for prefix, matrix in (("score", predictions.probability), ("share", predictions.shares)):
+        if matrix is not None:
+            for name, column in zip(predictions.classes, matrix.T, strict=True):
+                columns[f"{prefix}_{name}"] = column.astype(float).round(4)
+    if predictions.prototype is not None:
+        columns["prototype"] = predictions.prototype
+    return columns
+
+
+def pooled_results(ratios: pd.Series, pooled: Predictions | None) -> dict[str, Any]:
+    """The results of an image or a protein, from its members' nuclear ratios and pooled call."""
+    if ratios.empty:
+        return {"compartment": NO_SIGNAL, "predicted": NO_SIGNAL}
+    ratio = float(ratios.median()) if ratios.notna().any() else np.nan
+    results = {
+        "nuclear_ratio": round(ratio, 4),
+        "compartment": compartment_of(ratio),
+        "predicted": UNKNOWN,
+    }
+    if pooled is not None:
+        results |= {name: column[0] for name, column in call_columns(pooled).items()}
+    return results
+
+
+def call_row(
+    measured: Measured, classifier: Classifier | None = None, predictions: Predictions | None = None
+) -> RowCall:
+    """Call a row's cells and pool them. Without a classifier, every location is unknown."""
+    cells = measured.cells
+    image: dict[str, Any] = {"row": measured.row, "status": measured.status, "n_cells": len(cells)}
+    image |= measured.mask_files
+    if cells.empty:
+        return RowCall(image)
+    columns: dict[str, Any] = {"predicted": UNKNOWN}
+    if classifier is not None and measured.features is not None:
+        predictions = predictions or classifier.predict(measured.features)
+        columns = call_columns(predictions)
+    columns["predicted"] = np.where(
+        cells["compartment"] == NO_SIGNAL, NO_SIGNAL, columns["predicted"]
+    )
+    real = columns["predicted"] != ARTEFACT
+    counted = np.zeros(len(cells), bool)
+    counted[real] = counted_cells(cells[real])
+    if not real.any():
+        counted[:] = True
+    cells = pd.concat([cells, pd.DataFrame(columns | {"counted": counted})], axis=1)
+    pooled = None
+    if classifier is not None and predictions is not None:
+        if counted.any():
+            pooled = classifier.pool(predictions.take(counted))
+        else:
+            image["best_guess"] = classifier.pool(predictions).best_guesses()[0]
+    flags = {flag for text in set(cells["flags"][counted]) for flag in text.split(";")}
+    image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
+    image |= {"flags": ";".join(sorted(flags)), "n_counted": int(counted.sum())}
+    return RowCall(image, cells, pooled)
+
+
+def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
+    """With the fixed columns first, present even if no line has them, and text never missing."""
+    table = table.reindex(columns=list(dict.fromkeys([*first, *table.columns])))
+    numbers = ("row", "cell", "x", "y", "n_cells", "nuclear_ratio", "confidence", "novelty")
+    text = [
+        name for name in table if name.endswith("_file") or name in first and name not in numbers
+    ]
+    return table.assign(**{name: table[name].fillna("").astype("str") for name in text})
+
+
+def cells_table(cells: list[pd.DataFrame]) -> pd.DataFrame:
+    filled = [each for each in cells if len(each)]
+    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+    return _ordered(table, CELL_COLUMNS).round({"x": 1, "y": 1, "nuclear_ratio": 4})
+
+
+def images_table(sheet: Sheet, images: list[dict[str, Any]]) -> pd.DataFrame:
+    """The sheet with each row's results. A sheet column named like a result gets `sheet_` before it."""
+    results = _ordered(pd.DataFrame(images), ("row", "status", "n_cells", *RESULTS))
+    if "n_counted" in results:
+        results["n_counted"] = results["n_counted"].fillna(0).astype(int)
+    own = sheet.table.rename(columns=lambda name: f"sheet_{name}" if name in results else name)
+    return pd.concat([results[["row"]], own, results.drop(columns="row")], axis=1)

@@ -1,0 +1,60 @@
+"""A segmented field's features, through the cache."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from protloc.core.cells import Crop
+from protloc.core.table import FeatureTable
+from protloc.segmentation.perturb import perturb_masks
+from protloc.workflows.cache import Arrays, cached, code_digest, digest
+from protloc.workflows.catalog import feature_set
+from protloc.workflows.imaging import Imaging
+from protloc.workflows.segmenting import Segmented
+
+
+def field_features(
+    segmented: Segmented, names: Sequence[str], imaging: Imaging, copy: int = 0
+) -> FeatureTable:
+    """A line for each cell. Copies from 1 on are measured inside perturbed outlines."""
+    return FeatureTable.join([_one_set(segmented, name, imaging, copy) for name in names])
+
+
+def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: int) -> FeatureTable:
+    features = feature_set(name)
+    roles = features.roles_among(imaging.roles)
+    zoom = 1.0 if features.scale_free else imaging.zoom(segmented.field, segmented.cells)
+
+    def measure() -> Arrays:
+        crops = [_with_roles(crop, roles, imaging) for crop in segmented.crops]
+        if copy:
+            rng = np.random.default_rng(copy)
+            crops = [perturb_masks(crop, rng) for crop in crops]
+        return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
+
+    source = type(features).__module__.removeprefix("protloc.").replace(".", "/") + ".py"
+    identity = (name, features.version, features.revision(), code_digest(source))
+    key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, copy)
+    return _restore(cached(key, measure), features.names(roles))
+
+
+def _with_roles(crop: Crop, roles: tuple[str, ...], imaging: Imaging) -> Crop:
+    """The crop with only the channels that the model knows, so that extra ones change nothing."""
+    channels = {role: image for role, image in crop.channels.items() if role in roles}
+    if "nucleus" not in roles:
+        return replace(crop, channels=channels, nucleus=None)
+    if imaging.nucleus_from_mask and crop.nucleus is not None:
+        channels["nucleus"] = crop.nucleus.astype(np.float32)
+    return replace(crop, channels=channels)
+
+
+def _flatten(table: FeatureTable) -> Arrays:
+    flat = {"values": table.values, "arrays": np.array(list(table.arrays), str)}
+    return flat | {f"{k} {i}": a for k, each in table.arrays.items() for i, a in enumerate(each)}
+
+
+def _restore(flat: Arrays, names: tuple[str, ...]) -> FeatureTable:
+    lines = range(len(flat["values"]))
+    arrays = {name: [flat[f"{name} {i}"] for i in lines] for name in flat["arrays"].tolist()}
+    return FeatureTable(names, flat["values"], arrays)

@@ -1,0 +1,124 @@
+"""The work that every command does on a row: read it, find its cells and measure them."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.cells import Unit
+from protloc.core.errors import InputError
+from protloc.core.table import FeatureTable
+from protloc.features.surroundings import surroundings
+from protloc.io.fields import read_fields
+from protloc.io.options import ReadOptions
+from protloc.io.sheet import Row, Sheet
+from protloc.workflows.executor import map_rows
+from protloc.workflows.featuring import field_features
+from protloc.workflows.imaging import Imaging
+from protloc.workflows.masks import write_masks
+from protloc.workflows.segmenting import Segmented, fingerprint
+from protloc.workflows.settings import Settings
+
+OK, NO_CELLS, FAILED = "ok", "no cells", "failed"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is to be done with each row. Features need `imaging`."""
+
+    read: ReadOptions
+    unit: Unit | None
+    features: Sequence[str] = ()
+    imaging: Imaging | None = None
+    mask_copies: int = 0
+    with_surroundings: bool = False
+    #: The result folder that gets the label images.
+    mask_folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One row's outcome. `cells` has a line for each cell of each of its fields."""
+
+    row: int
+    #: `ok`, `no cells`, or `failed: ` and why.
+    status: str
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    features: FeatureTable | None = None
+    #: The features again, inside perturbed outlines.
+    copies: tuple[FeatureTable, ...] = ()
+    surroundings: np.ndarray | None = None
+    mask_files: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def measure_rows(sheet: Sheet, plan: Plan, settings: Settings) -> Iterator[Measured]:
+    """Each row's outcome, in order and as it comes."""
+    return map_rows(partial(measure_row, plan=plan), sheet.rows(), len(sheet.table), settings)
+
+
+def measure_row(row: Row, plan: Plan) -> Measured:
+    """Whatever goes wrong with a row fails that row alone."""
+    try:
+        return _measure(row, plan)
+    except InputError as error:
+        return Measured(row.number, f"{FAILED}: {error}")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        files = ", ".join(path.name for path in row.files.values())
+        return Measured(row.number, f"{FAILED}: {files}: {type(error).__name__}: {error}")
+
+
+def segment_row(row: Row, plan: Plan) -> Iterator[Segmented]:
+    """The row's fields, each checked against the plan."""
+    for each in read_fields(row, plan.read):
+        if plan.imaging:
+            plan.imaging.check(each)
+        yield Segmented(each, plan.unit)
+
+
+def _measure(row: Row, plan: Plan) -> Measured:
+    parts, found = [], []
+    for segmented in segment_row(row, plan):
+        parts.append(_measure_field(row.number, segmented, plan))
+        if plan.mask_folder:
+            found.append(segmented.cells)
+    cells = pd.concat([part.cells for part in parts], ignore_index=True)
+    tables = [part.features for part in parts if part.features is not None]
+    return replace(
+        parts[0],
+        status=OK if len(cells) else NO_CELLS,
+        cells=cells,
+        features=FeatureTable.stack(tables) if tables else None,
+        copies=tuple(map(FeatureTable.stack, zip(*(part.copies for part in parts), strict=True))),
+        mask_files=write_masks(plan.mask_folder, row.number, found) if plan.mask_folder else {},
+    )
+
+
+def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
+    view = segmented.field
+    cells = segmented.table.assign(
+        row=row,
+        series=view.series + 1,
+        frame=view.frame + 1,
+        seconds=np.nan if view.seconds is None else view.seconds,
+        fingerprint=fingerprint(view),
+    )
+    tables = []
+    if plan.imaging and plan.features:
+        copies = range(plan.mask_copies + 1)
+        tables = [field_features(segmented, plan.features, plan.imaging, copy) for copy in copies]
+    return Measured(
+        row,
+        OK,
+        cells,
+        features=tables[0] if tables else None,
+        copies=tuple(tables[1:]),
+        surroundings=surroundings(view, segmented.cells) if plan.with_surroundings else None,
+        notes=view.notes,
+    )

@@ -1,0 +1,86 @@
+"""Images pooled into one line for each protein and condition."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import go_ids
+from protloc.io.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions
+from protloc.workflows.calls import pooled_results
+
+COLUMNS = (
+    "protein",
+    "condition",
+    "n_images",
+    "n_cells",
+    "nuclear_ratio",
+    "compartment",
+    "predicted",
+    "best_guess",
+    "confidence",
+    "novelty",
+)
+
+
+def text_column(sheet: Sheet, name: str) -> pd.Series:
+    """A column of the sheet; all empty if it has none."""
+    return sheet.table.get(name, pd.Series("", sheet.table.index, "str"))
+
+
+def row_names(sheet: Sheet) -> pd.Series:
+    """What a person would call each row: its file's name, with the row if that is not enough."""
+    names = text_column(sheet, "protein_image")
+    for column in ("image", "ihc_image", "nucleus_image", "brightfield_image"):
+        names = names.where(names != "", text_column(sheet, column))
+    names = names.map(lambda text: Path(text.replace("\\", "/")).name).astype("str")
+    numbered = names + " (row " + (names.index + 1).astype("str") + ")"
+    return names.where(~names.duplicated(keep=False), numbered)
+
+
+def protein_names(sheet: Sheet) -> pd.Series:
+    """Which rows show one protein. Where the sheet does not say, no two wells are pooled."""
+    proteins, wells = text_column(sheet, "protein"), text_column(sheet, "well")
+    if (proteins == "").all() and (text_column(sheet, "condition") != "").any():
+        return proteins
+    places = (text_column(sheet, "plate") + " " + wells).str.strip()
+    return proteins.where(proteins != "", places.where(wells != "", row_names(sheet)))
+
+
+def proteins_table(
+    sheet: Sheet,
+    images: pd.DataFrame,
+    cells: pd.DataFrame,
+    pooled: list[Predictions | None],
+    classifier: Classifier | None,
+) -> pd.DataFrame:
+    """Each image with signal has one voice, however many cells it has."""
+    keys = pd.DataFrame(
+        {"protein": protein_names(sheet), "condition": text_column(sheet, "condition")}
+    )
+    groups = keys[images["n_cells"] > 0].groupby(["protein", "condition"], sort=False).groups
+    lines, line_of_row = [], np.zeros(len(images), int)
+    for (protein, condition), rows in groups.items():
+        line_of_row[rows] = len(lines)
+        own = images.loc[rows]
+        calls = [call for row in rows if (call := pooled[row]) is not None]
+        call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
+        lines.append(
+            {
+                "protein": protein,
+                "condition": condition,
+                "n_images": len(own),
+                "n_cells": own["n_cells"].sum(),
+            }
+            | pooled_results(own["nuclear_ratio"][own["n_counted"] > 0], call)
+        )
+    table = pd.DataFrame(lines)
+    table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
+    table["best_guess"] = table["best_guess"].fillna("")
+    table["go_id"] = table["predicted"].map(go_ids)
+    if cells.empty:
+        return table
+    shares = pd.crosstab(line_of_row[cells["row"] - 1], cells["predicted"], normalize="index")
+    return table.join(shares.round(4).add_prefix("cells_"))

@@ -1,0 +1,115 @@
+"""The result folder, and the tables that the Python functions return."""
+
+import json
+import platform
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from protloc.core.errors import InputError, SetupError
+from protloc.core.files import atomic_path
+from protloc.io.sheet import Sheet
+from protloc.io.tables import write_csv
+from protloc.workflows.measuring import FAILED
+from protloc.workflows.settings import Settings
+
+RECORD = "run.json"
+#: All that a command may write, apart from the label store, which no run ever replaces.
+OUTPUTS = (
+    *("report.html", "metrics.json", "features.parquet", "images.csv", "cells.csv", "proteins.csv"),
+    *("changes.csv", "moves.csv", "replicates.csv", "levels.csv", "doses.csv", "courses.csv"),
+    "tissue.csv",
+)
+LIBRARIES = ("protloc", "numpy", "scipy", "scikit-image", "scikit-learn", "numba", "pandas")
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command found. The same tables are in `path`, as files."""
+
+    #: The result folder, or the model file.
+    path: Path
+    images: pd.DataFrame
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    proteins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    changes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    #: The answer in a few sentences, and what must be known before it is believed.
+    summary: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        """The lines of `images` that could not be read or measured."""
+        return self.images[self.images["status"].str.startswith(FAILED)]
+
+
+def write_json(value: Any, path: Path) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """A result folder's `run.json`."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        return {"identity": record["identity"], "finished": record["finished"]} | record
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(
+            f"This is not a protloc result folder: it has no readable {RECORD}", file=folder
+        ) from None
+
+
+class ResultFolder:
+    """Where a run writes. The same command may write there again; another needs `overwrite`."""
+
+    def __init__(
+        self, path: Path | str, command: str, sheet: Sheet, settings: Settings, **choices: Any
+    ) -> None:
+        """`choices` are whatever else makes this run differ from another, as JSON values."""
+        self.path = Path(path).absolute()
+        identity = {"command": command, "input": str(sheet.source), **settings.record(), **choices}
+        self.record: dict[str, Any] = {
+            "identity": json.loads(json.dumps(identity)),
+            "finished": None,
+            "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        }
+        if self.path.exists() and not self.path.is_dir():
+            raise SetupError("This is a file, and the results need a folder", file=self.path)
+        if sheet.source.resolve() in [(self.path / name).resolve() for name in OUTPUTS]:
+            raise SetupError(
+                "The results would replace this sheet",
+                "Choose another folder with -o.",
+                sheet.source,
+            )
+        self._claim(settings.overwrite)
+
+    def _claim(self, overwrite: bool) -> None:
+        present = [self.path / name for name in OUTPUTS if (self.path / name).exists()]
+        earlier = read_record(self.path)["identity"] if (self.path / RECORD).exists() else None
+        if earlier == self.record["identity"]:
+            return
+        if present and not overwrite:
+            raise SetupError(
+                f"This folder holds `{present[0].name}`, which this run did not write",
+                "Choose another folder with -o, or add --overwrite to replace those results.",
+                self.path,
+            )
+        # Tables of two runs must never lie side by side.
+        for path in [*present, *(self.path.glob("masks/row*.tif") if earlier else ())]:
+            path.unlink()
+        write_json(self.record, self.path / RECORD)
+
+    def write_tables(self, **tables: pd.DataFrame) -> None:
+        for name, table in tables.items():
+            write_csv(table, self.path / f"{name}.csv")
+
+    def finish(self, **facts: Any) -> None:
+        """Record that the run is complete, with JSON values that describe it."""
+        finished = datetime.now(UTC).isoformat(timespec="seconds")
+        self.record |= {"finished": finished, **facts}
+        write_json(self.record, self.path / RECORD)

@@ -1,0 +1,69 @@
+"""A field's cells and their model-free measures, through the cache."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.cells import Cells, Crop, Unit
+from protloc.core.field import Field
+from protloc.segmentation.background import remove_background
+from protloc.segmentation.cells import find_cells
+from protloc.segmentation.crops import crop_cells
+from protloc.segmentation.describe import describe_cells
+from protloc.workflows.cache import Arrays, cached, code_digest, digest
+
+
+def fingerprint(field: Field) -> str:
+    """The same for one picture under any name, bit depth or gain."""
+    image = field.channels.get("protein", next(iter(field.channels.values())))
+    return digest(image[:, 1:] > image[:, :-1])[:16]
+
+
+@dataclass
+class Segmented:
+    """Each step runs when it is first asked for, so a cached field costs only its reading."""
+
+    field: Field
+    unit: Unit | None
+
+    @cached_property
+    def key(self) -> str:
+        field = self.field
+        return digest(
+            *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
+            *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
+            *(self.unit, code_digest("segmentation/*.py"), code_digest("core/cells.py")),
+        )
+
+    @cached_property
+    def cells(self) -> Cells:
+        found = cached(digest(self.key, "cells"), self._find)
+        return Cells(
+            found["labels"], found.get("nuclei"), found["unit"].item(), found["scale"].item()
+        )
+
+    def _find(self) -> Arrays:
+        cells = find_cells(self.field, self.unit)
+        return {name: np.asarray(value) for name, value in vars(cells).items() if value is not None}
+
+    @cached_property
+    def clean(self) -> Field:
+        return remove_background(self.field, self.cells)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A line for each cell: see `describe_cells`."""
+        return pd.DataFrame(cached(digest(self.key, "table"), self._describe))
+
+    def _describe(self) -> Arrays:
+        table = describe_cells(self.field, self.clean, self.cells)
+        return {
+            name: column.to_numpy() if column.dtype.kind in "biuf" else np.array(list(column), str)
+            for name, column in table.items()
+        }
+
+    @cached_property
+    def crops(self) -> list[Crop]:
+        return crop_cells(self.clean, self.cells)
