@@ -1,4 +1,4 @@
-"""The command line: arguments, messages and exit status. Heavy imports wait until a command runs."""
+"""The command line: arguments, messages and exit status. It imports nothing heavy."""
 
 from protloc.cli.app import main
 

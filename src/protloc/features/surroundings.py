@@ -6,7 +6,7 @@ import numpy as np
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Mask
 
-#: Lets two sessions at the microscope differ in offset, noise, graininess and slope of the light.
+#: Two days at the microscope can differ in offset, noise, graininess and slope of the light.
 N_VALUES = 12
 SAMPLED_PIXELS = 50_000
 

@@ -99,7 +99,7 @@ def _new_cell(rng: np.random.Generator, side: int, radius: float) -> _Cell:
 def simulate_field(
     location: str, rng: np.random.Generator, *, grid: int = 3, radius: float = 30
 ) -> SimulatedField:
-    """`grid` x `grid` cells whose protein is in `location`, one of `PATTERNS` or several with `;`."""
+    """`grid` x `grid` cells with the protein in `location`: `PATTERNS` joined by `;`."""
     side = round(5.4 * radius)
     margin = side // 6
     protein, dna = np.zeros((2, grid * side + 2 * margin, grid * side + 2 * margin), np.float32)

@@ -73,7 +73,8 @@ def evaluate_summary(metrics: Mapping[str, Any]) -> tuple[str, ...]:
     held_out = {"protein": "whole proteins", "group": "whole groups", "image": "images"}
     sentences = [
         f"{metrics['accuracy']:.1%} of {counted(metrics['n_images'], 'image')} were placed "
-        f"correctly (95% interval {low:.1%} to {high:.1%}), with {held_out[metrics['split']]} held out."
+        f"correctly (95% interval {low:.1%} to {high:.1%}), "
+        f"with {held_out[metrics['split']]} held out."
     ]
     if "per_image" in metrics:
         sentences.append(
@@ -88,8 +89,9 @@ def shortcut_warning(metrics: Mapping[str, Any]) -> tuple[str, ...]:
     if not shortcut["suspected"]:
         return ()
     return (
-        f"The background alone predicts the class for {percent(shortcut['accuracy'])} of the images, "
-        f"where always naming the commonest class gives {percent(shortcut['commonest_class'])}. The "
-        "classes differ in how they were imaged, not only in pattern, so the score may not hold for "
-        "new images. Image all classes in each session, with the same settings.",
+        f"The background alone predicts the class for {percent(shortcut['accuracy'])} of the "
+        f"images, where always naming the commonest class gives "
+        f"{percent(shortcut['commonest_class'])}. The classes differ in how they were imaged, not "
+        "only in pattern, so the score may not hold for new images. Image all classes side by "
+        "side, with the same settings.",
     )

@@ -118,7 +118,7 @@ def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
     table = table.reindex(columns=list(dict.fromkeys([*first, *table.columns])))
     numbers = ("row", "cell", "x", "y", "n_cells", "nuclear_ratio", "confidence", "novelty")
     text = [
-        name for name in table if name.endswith("_file") or name in first and name not in numbers
+        name for name in table if name.endswith("_file") or (name in first and name not in numbers)
     ]
     return table.assign(**{name: table[name].fillna("").astype("str") for name in text})
 
@@ -130,7 +130,7 @@ def cells_table(cells: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def images_table(sheet: Sheet, images: list[dict[str, Any]]) -> pd.DataFrame:
-    """The sheet with each row's results. A sheet column named like a result gets `sheet_` before it."""
+    """The sheet with each row's results. Its columns named like a result get `sheet_` in front."""
     results = _ordered(pd.DataFrame(images), ("row", "status", "n_cells", *RESULTS))
     if "n_counted" in results:
         results["n_counted"] = results["n_counted"].fillna(0).astype(int)

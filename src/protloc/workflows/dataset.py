@@ -78,7 +78,7 @@ class Dataset:
         )
 
     def groups(self, **columns: pd.Series) -> np.ndarray:
-        """A number for each row, shared by duplicates and by rows that agree in any of `columns`."""
+        """A number for each row, shared by duplicates and by rows equal in any of `columns`."""
         pictures = (
             (row.row - 1, picture)
             for row in self.rows

@@ -94,7 +94,8 @@ def _left_out(validation: Validation) -> list[str]:
         own = np.unique(folds[has_cells & [name in labels for labels in dataset.labels]])
         if len(own) == 1 and own[0] != ALWAYS_TRAINS:
             sentences.append(
-                f"All images of {name} are in one fold, so it could not be learned and counts as wrong."
+                f"All images of {name} are in one fold, "
+                "so it could not be learned and counts as wrong."
             )
     return sentences
 

@@ -62,7 +62,8 @@ def _protein_split(dataset: Dataset, single: list[str], seed: int) -> Split:
     caveats = []
     if unnamed := int((proteins == "").sum()):
         caveats.append(
-            f"{unnamed} rows name no protein. Each counts as a protein of its own, which flatters the score if it is not."
+            f"{unnamed} rows name no protein. Each counts as a protein of its own, "
+            "which flatters the score if it is not."
         )
     if single:
         caveats.append(
@@ -89,7 +90,8 @@ def _split(
     if len(np.unique(folds[folds != ALWAYS_TRAINS])) < 2:
         raise InputError(
             f"The rows cannot be split into two folds that keep each {kind} whole",
-            "Add images of other proteins or groups, or check the `protein`, `group` and `fold` columns.",
+            "Add images of other proteins or groups, "
+            "or check the `protein`, `group` and `fold` columns.",
             dataset.sheet.source,
         )
     return Split(kind, folds, groups, tuple(caveats))

@@ -88,6 +88,7 @@ def _warnings(dataset: Dataset, threshold: float | None, counts: Counter[str]) -
         )
     if max(counts.values()) == 1 and threshold is None:
         warnings.append(
-            "With one image of each location nothing can be held out, so new patterns may not be called unknown."
+            "With one image of each location nothing can be held out, "
+            "so new patterns may not be called unknown."
         )
     return warnings
