@@ -1,35 +1,206 @@
-"""From a sheet's row to its fields."""
+"""From a sheet's row to its fields of view, one at a time."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from skimage.measure import label
 
-from protloc.core.field import ROLES, Field
-from protloc.io.images import read_array
-from protloc.io.options import ReadOptions
+from protloc.core.errors import InputError
+from protloc.core.field import ROLES, Field, Image, Labels, Role
+from protloc.io.axes import join_z_planes, project, settle_axes, sharpest, split_positions
+from protloc.io.channels import parse_channels
+from protloc.io.colour import apply_palette
+from protloc.io.columns import MASK_COLUMNS
+from protloc.io.formats.stack import Stack
+from protloc.io.images import open_image
+from protloc.io.layers import Layer, image_layers, role_layer
+from protloc.io.masks import to_labels
+from protloc.io.options import Projection, ReadOptions
 from protloc.io.sheet import Row
+from protloc.io.stains import ihc_field
+
+_PROJECTED = {
+    "max": "Z-stacks are reduced to their maximum projection.",
+    "mean": "Z-stacks are reduced to their mean.",
+    "focus": "Z-stacks are reduced to their sharpest plane.",
+}
 
 
 def read_fields(row: Row, options: ReadOptions) -> Iterator[Field]:
-    channels = {}
-    for role in ROLES:
-        if path := row.files.get(f"{role}_image"):
-            a = read_array(path).astype(np.float32)
-            channels[role] = a if a.ndim == 2 else a[a[:3].sum(axis=(1, 2)).argmax()]
-    masks = {}
-    for column in ("mask", "nucleus_mask"):
-        if path := row.files.get(column):
-            a = read_array(path)
-            masks[column] = (label(a > 0) if len(np.unique(a)) <= 2 else a).astype(np.int32)
-    if "image" not in row.files:
-        yield Field(channels, row.pixel_size_um, **masks)
-        return
-    a = read_array(row.files["image"]).astype(np.float32)
-    a = a.reshape((1,) * (4 - a.ndim) + a.shape)
-    pairs = [pair.split("=") for pair in (options.channels or "protein=1").split(",")]
-    index = {
-        r: {"red": 0, "green": 1, "blue": 2}[c] if c.isalpha() else int(c) - 1 for r, c in pairs
+    """A field for each series and time point. Only the planes that it needs are read."""
+    paths = row.planes()
+    if paths.keys() <= set(MASK_COLUMNS):
+        raise InputError(f"Row {row.number} names no image", "Fill it in, or delete the row.")
+    with ExitStack() as files:
+        opened = {
+            path: split_positions(files.enter_context(open_image(path)))
+            for path in dict.fromkeys(row.files.values())
+        }
+        for series in _series_numbers(row, opened):
+            stacks = {
+                column: join_z_planes(
+                    [_prepare(opened[p], series, p, column, options) for p in planes], planes
+                )
+                for column, planes in paths.items()
+            }
+            for field in _read_series(stacks, row, options):
+                yield replace(field, series=series)
+
+
+def _series_numbers(row: Row, opened: Mapping[Path, list[Stack]]) -> range:
+    fullest = max(opened, key=lambda path: len(opened[path]))
+    count = len(opened[fullest])
+    if row.series is not None and row.series >= count:
+        cause = f"`image_series` is {row.series + 1}, but the file has {count} series"
+        raise InputError(cause, "Count from 1.", fullest)
+    for path, stacks in opened.items():
+        if len(stacks) != count and (row.series is None or len(stacks) > 1):
+            cause = f"It has {len(stacks)} series, but {fullest.name} has {count}"
+            raise InputError(cause, "Give each series a row, with its `image_series`.", path)
+    return range(count) if row.series is None else range(row.series, row.series + 1)
+
+
+def _prepare(
+    stacks: list[Stack], series: int, file: Path, column: str, options: ReadOptions
+) -> Stack:
+    stack = apply_palette(stacks[series if len(stacks) > 1 else 0], labels=column in MASK_COLUMNS)
+    if column in MASK_COLUMNS:
+        return stack
+    has_roles = column == "image" and bool(parse_channels(options.channels))
+    return settle_axes(stack, options.axes, file, has_roles)
+
+
+def _read_series(stacks: Mapping[str, Stack], row: Row, options: ReadOptions) -> Iterator[Field]:
+    images = {column: stack for column, stack in stacks.items() if column not in MASK_COLUMNS}
+    _check_sizes(stacks, images, row)
+    layers = {} if "ihc_image" in images else _layers(images, row, options)
+    first = next(iter(images.values()))
+    pixel_size, notes = _pixel_size(row, images)
+    for stack in [layer.stack for layer in layers.values()] or [first]:
+        notes += stack.notes
+    masks = {
+        column: _mask_stack(stacks[column], row.files[column], first)
+        for column in MASK_COLUMNS
+        if column in stacks
     }
-    for t, frame in enumerate(a):
-        yield Field({r: frame[i] for r, i in index.items()}, row.pixel_size_um, frame=t, **masks)
+    for frame in range(first.size("T")):
+        if layers:
+            field = _fluorescence(layers, frame, options.z)
+        else:
+            field = _ihc(first, row.files["ihc_image"], frame, pixel_size, options)
+        labels = {column: _mask(stack, row.files[column], frame) for column, stack in masks.items()}
+        yield replace(
+            field,
+            pixel_size_um=pixel_size if layers else field.pixel_size_um,
+            mask=labels.get("mask"),
+            nucleus_mask=labels.get("nucleus_mask"),
+            frame=frame,
+            seconds=float(first.seconds[frame] - first.seconds[0]) if first.seconds else None,
+            notes=tuple(dict.fromkeys((*notes, *field.notes))),
+        )
+
+
+def _check_sizes(stacks: Mapping[str, Stack], images: Mapping[str, Stack], row: Row) -> None:
+    if "ihc_image" in images and len(images) > 1:
+        raise InputError(f"Row {row.number} has an `ihc_image` and another image", "Keep one.")
+    first_column, first = next(iter(images.items()))
+    name = row.files[first_column].name
+    for column, stack in stacks.items():
+        own, theirs = (f"{each.sizes['X']} x {each.sizes['Y']}" for each in (stack, first))
+        if own != theirs:
+            cause = f"It is {own} pixels, but {name} in the same row is {theirs}"
+            raise InputError(cause, "A row's images and masks must match.", row.files[column])
+        if column in images and stack.size("T") != first.size("T"):
+            cause = f"It has {stack.size('T')} time points, but {name} has {first.size('T')}"
+            raise InputError(cause, "A row's images must match.", row.files[column])
+
+
+def _layers(images: Mapping[str, Stack], row: Row, options: ReadOptions) -> dict[Role, Layer]:
+    wanted = parse_channels(options.channels)
+    files = [row.files[column] for column in images]
+    layers: dict[Role, Layer] = {}
+    for role in ROLES:
+        if stack := images.get(f"{role}_image"):
+            file = row.files[f"{role}_image"]
+            layers[role] = role_layer(stack, file, role, wanted.get(role), files.count(file) > 1)
+    if "image" in images:
+        layers |= image_layers(images["image"], row.files["image"], wanted, layers)
+    return {role: layers[role] for role in ROLES if role in layers}
+
+
+def _pixel_size(row: Row, images: Mapping[str, Stack]) -> tuple[float | None, tuple[str, ...]]:
+    size = next((stack.pixel_size_um for stack in images.values() if stack.pixel_size_um), None)
+    if row.pixel_size_um is None and size == 1:
+        return None, (
+            "A pixel size of exactly 1 µm is what uncalibrated microscopes write, and is not used. "
+            "If it is real, give it in the sheet's `pixel_size_um`.",
+        )
+    return row.pixel_size_um or size, ()
+
+
+def _fluorescence(layers: Mapping[Role, Layer], frame: int, method: Projection) -> Field:
+    channels: dict[Role, Image] = {}
+    notes = []
+    # Channels of one stack keep one plane, the first role's, so that they stay in register.
+    focus: dict[tuple[int, bool], int] = {}
+    for role, layer in layers.items():
+        depth, plane = layer.stack.size("Z"), functools.partial(layer.plane, frame)
+        is_transmitted = role == "brightfield"
+        if method == "focus" or is_transmitted:  # A projection would wipe out its contrast.
+            if (depth, is_transmitted) not in focus:
+                focus[depth, is_transmitted] = sharpest(plane, depth)
+            channels[role] = plane(focus[depth, is_transmitted])
+        else:
+            channels[role] = project(plane, depth, mean=method == "mean")
+        if depth > 1:
+            bright = "Bright-field z-stacks are reduced to their sharpest plane."
+            notes.append(bright if is_transmitted else _PROJECTED[method])
+    missing = None
+    for role, channel in channels.items():
+        if layers[role].stack.dtype.kind == "f" and (holes := np.isnan(channel)).any():
+            if holes.all():
+                cause = f"Every pixel of the {role} channel is NaN"
+                raise InputError(cause, "Export the image again.", layers[role].file)
+            channel[holes] = np.nanmin(channel)
+            missing = holes if missing is None else missing | holes
+    return Field(channels, missing=missing, notes=tuple(notes))
+
+
+def _ihc(
+    stack: Stack, file: Path, frame: int, pixel_size: float | None, options: ReadOptions
+) -> Field:
+    def plane(z: int) -> np.ndarray:
+        if stack.size("S") >= 3:
+            return stack.read({"T": frame, "Z": z})[..., :3]
+        return np.stack([stack.read({"T": frame, "Z": z, "C": c}) for c in range(3)], axis=-1)
+
+    if (stack.size("S"), stack.size("C")) not in ((3, 1), (4, 1), (1, 3)):
+        fix = "DAB and haematoxylin are told apart by colour: give the RGB picture."
+        raise InputError("It is not a colour picture", fix, file)
+    try:
+        return ihc_field(plane(sharpest(plane, stack.size("Z"))), pixel_size, options.unmixing)
+    except InputError as error:
+        raise InputError(error.cause, error.fix, error.file or file) from error
+
+
+def _mask_stack(stack: Stack, file: Path, image: Stack) -> Stack:
+    """A mask is one plane for all, or has the image's own time points, z planes or both."""
+    planes = [size for size in stack.plane_axes.values() if size > 1]
+    for axes in ("", "T", "Z", "TZ"):
+        if planes == [image.size(axis) for axis in axes] and stack.size("C") == 1:
+            return replace(settle_axes(stack, axes, file), notes=())
+    raise InputError(
+        f"The mask has {' x '.join(map(str, planes))} planes, but its image has "
+        f"{image.size('T')} time point(s) and {image.size('Z')} z plane(s)",
+        "Give one plane, or one for each of those.",
+        file,
+    )
+
+
+def _mask(stack: Stack, file: Path, frame: int) -> Labels:
+    index = {"T": frame if stack.size("T") > 1 else 0}
+    flat = project(lambda z: stack.read(index | {"Z": z}), stack.size("Z"), mean=False)
+    return to_labels(flat, file, stack.lossy)

@@ -4,16 +4,31 @@ from pathlib import Path
 
 import pandas as pd
 
-from protloc.core.errors import InputError
+from protloc.io.axes import parse_axes
+from protloc.io.channel_columns import settle_roles
+from protloc.io.folders import scan_folder
+from protloc.io.images import IMAGE_SUFFIXES, is_image, open_image
 from protloc.io.options import ReadOptions
+from protloc.io.plate_map import join_plate_map
+from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet
-from protloc.io.tables import read_csv
+from protloc.io.sheet_file import check_numbers, read_sheet
 
 
 def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:
-    path = Path(path).absolute()
-    if not path.is_file():
-        raise InputError("There is no such file", file=path)
-    if path.suffix == ".csv":
-        return Sheet(read_csv(path), path)
-    return Sheet(pd.DataFrame({"image": [path.name]}), path)
+    """The rows to work on, with every image column under its role."""
+    path, options = Path(path).expanduser().absolute(), options or ReadOptions()
+    if options.axes:
+        parse_axes(options.axes)
+    if path.is_dir():
+        return scan_folder(path, options, need_roles=True)
+    if is_image(path) or path.name.casefold().endswith(IMAGE_SUFFIXES):
+        with open_image(path):  # The only file's fault is the run's, not a row's.
+            sheet = one_row_a_series(Sheet(pd.DataFrame({"image": [path.name]}), path))
+    else:
+        sheet = read_sheet(path)
+    sheet = settle_roles(sheet, options.channels)
+    if options.plate_map:
+        sheet = join_plate_map(sheet, Path(options.plate_map))
+        check_numbers(sheet)
+    return sheet

@@ -18,3 +18,5 @@ class ReadOptions:
     pattern: str | None = None
     #: A table of wells whose columns are added to the sheet.
     plate_map: str | None = None
+    #: How the stains of an `ihc_image` are separated.
+    unmixing: Literal["density", "linear"] = "density"

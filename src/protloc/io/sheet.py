@@ -1,46 +1,91 @@
 """The sample sheet: one row for each field of view."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from protloc.core.errors import InputError
-from protloc.core.field import ROLES
-
-FILE_COLUMNS = ("image", *(f"{r}_image" for r in ROLES), "ihc_image", "mask", "nucleus_mask")
+from protloc.io.columns import FILE_COLUMNS, PLANE_SEPARATOR
+from protloc.io.formats.ome_zarr import is_zarr
+from protloc.io.tables import NUMBER
 
 
 @dataclass(frozen=True)
 class Row:
+    #: From 1.
     number: int
+    #: Every file that the row reads, by column. Further z planes are `column|2`, `column|3`...
     files: Mapping[str, Path]
     pixel_size_um: float | None = None
+    #: The one series of its files to read, from 0; None reads them all.
     series: int | None = None
+
+    def planes(self) -> dict[str, list[Path]]:
+        """Each column's files, in the order of z."""
+        planes: dict[str, list[Path]] = {}
+        for key, path in self.files.items():
+            planes.setdefault(key.partition(PLANE_SEPARATOR)[0], []).append(path)
+        return planes
 
 
 @dataclass(frozen=True)
 class Sheet:
+    #: Every cell is text, and "" where it is empty. Paths start at `folder`.
     table: pd.DataFrame
+    #: The sheet's file, or the folder or image that stands in for one.
     source: Path
+    #: What was decided in reading it, as sentences for the report.
     notes: tuple[str, ...] = ()
+    #: The files of a folder that are in no row.
     unplaced: tuple[str, ...] = ()
+    #: The line of the file that each row comes from.
+    lines: Sequence[int] = field(default=(), compare=False, repr=False)
+
+    @property
+    def folder(self) -> Path:
+        is_folder = self.source.is_dir() and not is_zarr(self.source)
+        return self.source if is_folder else self.source.parent
 
     def rows(self) -> Iterator[Row]:
-        base = self.source if self.source.is_dir() else self.source.parent
-        columns = [c for c in FILE_COLUMNS if c in self.table]
-        sizes = self.numbers("pixel_size_um")
-        for i, cells in enumerate(self.table[columns].itertuples(index=False)):
-            files = {c: base / text for c, text in zip(columns, cells, strict=True) if text}
-            yield Row(i + 1, files, None if np.isnan(sizes[i]) else float(sizes[i]))
+        folder = self.folder.absolute()
+        columns = [column for column in FILE_COLUMNS if column in self.table]
+        sizes, series = self.numbers("pixel_size_um"), self.numbers("image_series")
+        cells = self.table[columns].itertuples(index=False, name=None)
+        for i, texts in enumerate(cells):
+            files = {
+                f"{column}{PLANE_SEPARATOR}{z}" if z > 1 else column: folder / name.strip()
+                for column, text in zip(columns, texts, strict=True)
+                if text
+                for z, name in enumerate(text.split(PLANE_SEPARATOR), start=1)
+            }
+            size = None if np.isnan(sizes[i]) else float(sizes[i])
+            yield Row(i + 1, files, size, None if np.isnan(series[i]) else int(series[i]) - 1)
 
     def numbers(self, column: str) -> np.ndarray:
+        """NaN where a cell is empty, or the sheet has no such column."""
         if column not in self.table:
             return np.full(len(self.table), np.nan)
         text = self.table[column]
-        values = pd.to_numeric(text, errors="coerce").to_numpy(float)
-        for i in np.flatnonzero(np.isnan(values) & (text != "")):
-            raise InputError(f"`{text[i]}` in row {i + 1} is not a number", file=self.source)
+        values = text.where(text.str.fullmatch(NUMBER)).astype(float).to_numpy(copy=True)
+        is_wrong = ~np.isfinite(values) & (text != "").to_numpy()
+        self.refuse(column, is_wrong, "is not a number", "Write the number alone, with no unit.")
         return values
+
+    def refuse(self, column: str, is_wrong: np.ndarray, cause: str, fix: str) -> None:
+        """Raise for the first wrong value of a column, naming its line."""
+        for i in np.flatnonzero(is_wrong):
+            where = f"line {self.lines[i]}" if len(self.lines) == len(is_wrong) else f"row {i + 1}"
+            value = self.table[column].iloc[i]
+            raise InputError(f"`{value}` in {where}, column `{column}`, {cause}", fix, self.source)
+
+    def noting(self, *notes: str) -> "Sheet":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    """A list that stays short enough for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

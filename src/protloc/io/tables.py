@@ -11,7 +11,7 @@ NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _FORMULA = r"'*(?:[\t\r]|\s*[=+\-@])"
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write atomically. Text that a spreadsheet would run as a formula gets a leading `'`."""
     guarded = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
@@ -19,7 +19,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
             guarded.isetitem(position, _guard(table.iloc[:, position]))
     header = list(_guard(pd.Series(table.columns)))
     with atomic_path(Path(path)) as partial:
-        guarded.to_csv(partial, index=False, header=header, lineterminator="\r\n")
+        guarded.to_csv(partial, sep=separator, index=False, header=header, lineterminator="\r\n")
 
 
 def read_csv(path: Path) -> pd.DataFrame:
