@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from protloc.stats.changes import Allowance, find_changes, level_effects, pool_screen
+from protloc.stats.changes import Allowance, find_changes, level_effects, pool_experiment
 from protloc.stats.comparisons import CONFOUNDED, ONE_REPLICATE
 from protloc.stats.replicates import WHOLE_COURSE
 
@@ -27,8 +27,8 @@ def wells(condition, means, numbered=False, **design):
 def changes(parts, allowances=None, scores=lambda cells: cells[[]], features=None):
     cells = pd.concat(parts, ignore_index=True)
     features = np.empty((len(cells), 0)) if features is None else features(cells)
-    screen = pool_screen(cells, scores(cells), features, "control")
-    return find_changes(level_effects(screen, allowances))
+    experiment = pool_experiment(cells, scores(cells), features, "control")
+    return find_changes(level_effects(experiment, allowances))
 
 
 def test_one_protein_in_equal_wells_gets_students_test_over_wells():

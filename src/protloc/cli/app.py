@@ -13,6 +13,7 @@ COMMANDS = {
     "locate": "analysis",
     "train": "analysis",
     "evaluate": "evaluate",
+    "compare": "compare",
     "segment": "analysis",
     "measure": "analysis",
     "inspect": "files",

@@ -47,7 +47,7 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Screen:
+class Experiment:
     """An experiment's replicates, by kind of measure: `RATIO`, `SCORES` and `PROFILE`."""
 
     control: str
@@ -59,9 +59,9 @@ class Screen:
         return _scale(features, *self.scales[protein])
 
 
-def pool_screen(
+def pool_experiment(
     cells: pd.DataFrame, scores: pd.DataFrame, features: np.ndarray, control: str
-) -> Screen:
+) -> Experiment:
     """`cells` has `UNIT`, `intensity` and `nuclear_ratio`. The other two may have no columns."""
     profile = np.empty(features.shape, np.float32)
     scales = {}
@@ -78,7 +78,7 @@ def pool_screen(
         for kind, (values, names) in columns.items()
         if np.isfinite(values).any()
     }
-    return Screen(control, kinds, scales)
+    return Experiment(control, kinds, scales)
 
 
 def _centre_and_spread(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,11 +93,11 @@ def _scale(features: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.n
 
 
 def level_effects(
-    screen: Screen, allowances: Mapping[tuple[str, str], Allowance] | None = None
+    experiment: Experiment, allowances: Mapping[tuple[str, str], Allowance] | None = None
 ) -> pd.DataFrame:
     """A line for each protein, condition, dose, time and measure, with `tries` of its readings."""
     parts = []
-    for kind, replicates in screen.kinds.items():
+    for kind, replicates in experiment.kinds.items():
         least = np.full(len(replicates.names), _LEAST_CHANGE[kind])
 
         def margins(
@@ -111,7 +111,7 @@ def level_effects(
             return least + (allowance.at(kind, doublings) if allowance else 0)
 
         test = profile_effects if kind == PROFILE else measure_effects
-        parts.append(test(replicates, screen.control, margins).assign(kind=kind))
+        parts.append(test(replicates, experiment.control, margins).assign(kind=kind))
     columns = [*_EFFECT_COLUMNS, "kind"]
     effects = pd.concat([*parts, pd.DataFrame()], ignore_index=True).reindex(columns=columns)
     readings = [*LEVEL, "measure"]

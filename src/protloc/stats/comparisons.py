@@ -1,7 +1,8 @@
 """Which replicates are compared with which, and why some cannot be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,3 +90,20 @@ def _usable(treated: np.ndarray, control: np.ndarray, blocks: np.ndarray) -> tup
         return treated | control, CONFOUNDED
     fewest = min((treated & shared).sum(), (control & shared).sum())
     return (treated | control) & shared, ONE_REPLICATE if fewest < 2 else ""
+
+
+def cells_of(
+    cells: pd.DataFrame, level: Mapping[str, Any], control: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The control's and the treated cells, or replicates, behind a level's comparison."""
+    own = cells[cells["protein"] == level["protein"]]
+    controls = own[own["condition"] == control]
+    treated = own[(own["condition"] == level["condition"]) & (own["dose"] == level["dose"])]
+    if level["time"] != WHOLE_COURSE:
+        treated = treated[treated["time"] == level["time"]]
+        nearest = controls["time"].sort_values().sub(level["time"]).abs().idxmin()
+        controls = controls[controls["time"] == controls["time"][nearest]]
+    shared = set(controls["plate"]) & set(treated["plate"])
+    if not shared:
+        return controls, treated
+    return controls[controls["plate"].isin(shared)], treated[treated["plate"].isin(shared)]

@@ -1,0 +1,127 @@
+"""What `compare` found, as sentences for the report and the terminal alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from protloc.report.wording import MAX_SENTENCES, counted
+from protloc.stats.changes import FALSE_DISCOVERY_RATE, RATIO
+from protloc.stats.comparisons import CONFOUNDED, ONE_REPLICATE
+from protloc.stats.effects import PROFILE
+from protloc.stats.replicates import WHOLE_COURSE
+
+Line = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The tables of a comparison. A missing dose or time is 0 in all of them."""
+
+    control: str
+    #: "minutes", "frame", or "time" for the sheet's own numbers.
+    time_label: str
+    #: The cells that count, with the design's columns.
+    cells: pd.DataFrame
+    changes: pd.DataFrame
+    moves: pd.DataFrame
+    replicates: pd.DataFrame
+    courses: pd.DataFrame
+    doses: pd.DataFrame
+
+    def of(self, table: pd.DataFrame, move: Line) -> pd.DataFrame:
+        """A table's lines about one protein and condition."""
+        return table[
+            (table["protein"] == move["protein"]) & (table["condition"] == move["condition"])
+        ]
+
+    def level(self, line: Line) -> str:
+        """The dose and time that a line is about, or ""."""
+        dose = f"dose {line['dose']:g}" if line["dose"] and pd.notna(line["dose"]) else ""
+        time = ""
+        if line["time"] == WHOLE_COURSE:
+            time = "mean over time"
+        elif pd.notna(line["time"]) and self.cells["time"].any():
+            number = f"{line['time']:g}"
+            time = (
+                f"{number} min" if self.time_label == "minutes" else f"{self.time_label} {number}"
+            )
+        return ", ".join(filter(None, [dose, time]))
+
+
+def measure_name(measure: str) -> str:
+    names = {RATIO: "Nuclear ratio (log2)", PROFILE: "Feature profile"}
+    return names.get(measure, f"Score for {measure.removeprefix('score_')}")
+
+
+def chance(value: float) -> str:
+    """A p- or q-value."""
+    return "" if pd.isna(value) else f"{value:.2g}"
+
+
+def some(names: Sequence[object], limit: int = MAX_SENTENCES) -> str:
+    """The first of a list that may be long."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(str, names[:limit])) + more
+
+
+def pair_name(line: Line) -> str:
+    protein = line["protein"] or "The protein"
+    return f"{protein} in {line['condition']}" if line["condition"] else protein
+
+
+def verdict(findings: Findings, move: Line) -> str:
+    """What happened to a protein in a condition, without its name."""
+    changes = findings.of(findings.changes, move)
+    ratio = changes[changes["measure"] == RATIO].iloc[0]
+    if move["moved"]:
+        ways = []
+        if ratio["moved"]:
+            ways.append("into the nucleus" if ratio["effect"] > 0 else "out of the nucleus")
+        if move["to"] and move["measure"] != RATIO:
+            ways.append(f"from {move['from']} to {move['to']}")
+        if ways:
+            return "moves " + ", ".join(ways)
+        return "changes its pattern, in a way that no known location describes"
+    if pd.notna(move["q"]):
+        return "no move was shown"
+    if pd.isna(ratio["effect"]):
+        return "not tested"
+    where = f" ({level})" if (level := findings.level(ratio)) else ""
+    return f"not tested; the log2 nuclear ratio changes by {ratio['effect']:+.2f}{where}"
+
+
+def compare_summary(findings: Findings) -> tuple[str, ...]:
+    moves = findings.moves
+    hits, tested = moves[moves["moved"]], int(moves["q"].notna().sum())
+    if not tested:
+        lines = moves.head(MAX_SENTENCES).to_dict("records")
+        effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in lines]
+        return (f"Nothing could be tested against {findings.control}.", *effects)
+    sentences = [
+        f"{pair_name(move)} {verdict(findings, move)} (q = {chance(move['q'])})."
+        for move in hits.head(MAX_SENTENCES).to_dict("records")
+    ]
+    count = f"{len(hits):,} of {counted(tested, 'comparison')}" if len(hits) else "No comparison"
+    rate = f"at a false-discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
+    return (*sentences, f"{count} with {findings.control} showed a move, {rate}.")
+
+
+def design_warnings(findings: Findings) -> list[str]:
+    """A sentence for each reason why something was not tested; confounding first."""
+    untested = findings.moves[findings.moves["q"].isna()]
+    headings = {
+        CONFOUNDED: "Condition is confounded with plate for",
+        ONE_REPLICATE: "Only one replicate for",
+    }
+    warnings = []
+    for note, moves in sorted(untested.groupby("note"), key=lambda each: each[0] != CONFOUNDED):
+        names = some([pair_name(move) for move in moves.to_dict("records")])
+        warnings.append(f"{headings.get(note, 'Not tested:')} {names}. {note}")
+    unnamed = findings.cells["row"].nunique() > 2 and (findings.cells["replicate"] == "").all()
+    if unnamed and (untested["note"] == ONE_REPLICATE).any():
+        warnings.append(
+            "If rows are of separate wells, dishes or patients, name them in a `replicate` column."
+        )
+    return warnings
