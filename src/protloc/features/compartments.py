@@ -1,7 +1,8 @@
 """A cell redrawn at a standard magnification, with soft maps of its compartments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,15 +11,18 @@ from protloc.core.cells import Crop
 from protloc.core.field import Image, Role
 
 #: The nuclear diameter, in pixels, at which every cell is measured.
-DIAMETER = 48
+DIAMETER = 64
 #: Bounds the time and memory that a huge field of tiny cells can take.
-MAX_PIXELS = 2_000_000
+MAX_PIXELS = 4_000_000
 REFERENCES: tuple[Role, ...] = ("nucleus", "body", "reference")
+#: The share of the whole cell in every region's means, so that an empty region takes the cell's.
+BORROWED = 1e-3
 
 
 def region_names(roles: Collection[Role]) -> tuple[str, ...]:
+    """The whole cell, its two large parts, and three narrow ones."""
     if "nucleus" in roles:
-        return "cell", "nucleus", "rim", "perinuclear", "cytoplasm", "edge"
+        return "cell", "nucleus", "cytoplasm", "rim", "perinuclear", "edge"
     return "cell", "bright", "dim", "centre", "middle", "edge"
 
 
@@ -26,34 +30,62 @@ def region_names(roles: Collection[Role]) -> tuple[str, ...]:
 class View:
     """Planes of one size. All are multiplied by `cover`, so they shrink by plain averaging."""
 
-    #: Scaled to a mean of 1 in the cell, unless blank.
+    #: Channels have a mean of 1 in the cell, unless they are blank.
     protein: Image
-    references: list[Image]
-    #: The share of each pixel that is in each of `region_names`.
-    regions: list[Image]
+    references: dict[Role, Image]
+    #: A plane for each of `region_names`: the share of each pixel that belongs to it.
+    regions: Image
 
     @property
     def cover(self) -> Image:
         return self.regions[0]
 
+    @cached_property
+    def weights(self) -> Image:
+        """A line of pixel weights for each region, which sums to 1."""
+        weights = self.regions.reshape(len(self.regions), -1)
+        weights = weights + BORROWED * weights[0]
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def pool(self, planes: Sequence[Image]) -> np.ndarray:
+        """The mean of each plane (lines) in each region (columns)."""
+        return np.array([self.weights @ plane.ravel() for plane in planes], float)
+
+    def smoothed(self, sigma: float) -> list[Image]:
+        """The protein and each reference, blurred without mixing in what is outside the cell."""
+        gain = 1 / (blur(self.cover, sigma) + 1e-6)
+        planes = (self.protein, *self.references.values())
+        return [np.maximum(blur(plane, sigma) * gain, 0) for plane in planes]
+
     def halved(self) -> "View":
-        height, width = self.cover.shape
-        size = (width + 1) // 2, (height + 1) // 2
         return View(
-            resize(self.protein, size),
-            [resize(plane, size) for plane in self.references],
-            [resize(plane, size) for plane in self.regions],
+            halve(self.protein),
+            {role: halve(plane) for role, plane in self.references.items()},
+            np.array([halve(plane) for plane in self.regions]),
         )
 
 
 def resize(image: Image, size: tuple[int, int]) -> Image:
-    shrinks = size[0] * size[1] < image.size
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    """Interpolate to a multiple of `size` and halve: a quarter of the time of exact averaging."""
+    shrink = max(image.shape[1] / size[0], image.shape[0] / size[1])
+    if shrink > 1.2:
+        return halve(resize(image, (2 * size[0], 2 * size[1])))
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def halve(image: Image) -> Image:
+    height, width = image.shape
+    return cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
 
 
 def blur(image: Image, sigma: float) -> Image:
     side = 2 * int(2.5 * sigma + 0.5) + 1
     return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_CONSTANT)
+
+
+def ramp(values: Image, start: float, end: float) -> Image:
+    """0 at `start`, 1 at `end`. Soft borders keep a slightly wrong mask from mattering."""
+    return ((values - start) * (1 / (end - start))).clip(0, 1)
 
 
 def standard_view(crop: Crop, roles: Collection[Role]) -> View:
@@ -64,54 +96,54 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     # Multiples of 8 halve exactly three times.
     size = 8 * max(round(width * zoom / 8), 1), 8 * max(round(height * zoom / 8), 1)
     mask = crop.mask[box].astype(np.float32)
+
+    def redrawn(image: np.ndarray) -> Image:
+        return resize(image[box] * mask, size)
+
     cover = resize(mask, size)
-
-    def channel(role: Role) -> Image:
-        if role not in crop.channels:  # nuclei given as a mask, without their stain
-            return nucleus / np.float32(max(nucleus.sum() / cover.sum(), 1e-6))
-        plane = np.maximum(resize(crop.channels[role][box] * mask, size), 0)
-        mean = plane.sum(dtype=float) / cover.sum()
-        return plane / np.float32(mean) if mean > 1e-30 else np.zeros_like(plane)
-
-    protein = channel("protein")
+    protein = _unit_mean(redrawn(crop.channels["protein"]), cover)
+    references = {
+        role: _unit_mean(redrawn(crop.channels.get(role, crop.nucleus)), cover)
+        for role in REFERENCES
+        if role in roles
+    }
     if "nucleus" in roles and crop.nucleus is not None:
-        nucleus = resize(crop.nucleus[box] * mask, size)
-        regions = _around_nucleus(cover, nucleus)
+        parts = _around_nucleus(halve(cover), halve(redrawn(crop.nucleus)))
     else:
-        regions = _without_nucleus(cover, protein)
-    references = [channel(role) for role in REFERENCES if role in roles]
-    return View(protein, references, [cover, *(region * cover for region in regions)])
+        parts = _without_nucleus(halve(cover), halve(protein))
+    regions = np.array([cover, *(resize(part, size) * cover for part in parts)])
+    return View(protein, references, regions)
+
+
+def _unit_mean(plane: Image, cover: Image) -> Image:
+    # Noise is left negative, because clipping it would make dim cells look filled.
+    total = max(cv2.sumElems(plane)[0], cv2.norm(plane, cv2.NORM_L1) / 2)
+    return plane * (cv2.sumElems(cover)[0] / total) if total > 1e-25 else np.zeros_like(plane)
 
 
 def _distance_to_outside(inside: np.ndarray) -> Image:
-    """In nuclear diameters, at most 2."""
+    """In nuclear diameters, at most 2, for a plane of half the standard size."""
     pixels = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)
-    return np.minimum(pixels / DIAMETER, 2)
+    return np.minimum(pixels, DIAMETER) * (2 / DIAMETER)
 
 
 def _depth(cover: Image) -> Image:
     return _distance_to_outside(np.pad(cover > 0.499, 1))[1:-1, 1:-1]
 
 
-def _ramp(values: Image, start: float, end: float) -> Image:
-    """0 at `start`, 1 at `end`. Soft borders keep a slightly wrong mask from mattering."""
-    return np.clip((values - start) / (end - start), 0, 1)
-
-
 def _around_nucleus(cover: Image, nucleus: Image) -> list[Image]:
     inside = nucleus > 0.499
     away = _distance_to_outside(~inside) - _distance_to_outside(inside)
-    interior = _ramp(away, -0.04, -0.12)
-    outside = _ramp(away, 0.02, 0.1)
-    far = _ramp(away, 0.2, 0.4)
-    edge = outside * _ramp(_depth(cover), 0.18, 0.06)
-    return [interior, 1 - interior - outside, (outside - far) * (1 - edge), far * (1 - edge), edge]
+    interior, outside = ramp(away, -0.04, -0.12), ramp(away, 0.03, 0.11)
+    edge = outside * ramp(_depth(cover), 0.2, 0.08)
+    perinuclear = (outside - edge) * ramp(away, 0.4, 0.2)
+    return [interior, outside, 1 - interior - outside, perinuclear, edge]
 
 
 def _without_nucleus(cover: Image, protein: Image) -> list[Image]:
-    """Rings of the mask's distance map, and where the protein is above and below its mean."""
-    bright = _ramp(blur(protein, 3) / (blur(cover, 3) + 1e-6), 0.8, 1.6)
+    """Where the protein is above and below its mean, and rings of the mask's distance map."""
+    bright = ramp(blur(protein, 2) / (blur(cover, 2) + 1e-6), 0.8, 1.6)
     depth = _depth(cover)
     depth /= max(float((depth * cover).sum() / cover.sum()), 1e-6)
-    centre, edge = _ramp(depth, 1.2, 1.8), _ramp(depth, 0.7, 0.3)
+    centre, edge = ramp(depth, 1.2, 1.8), ramp(depth, 0.7, 0.3)
     return [bright, 1 - bright, centre, 1 - centre - edge, edge]

@@ -1,0 +1,117 @@
+"""Where a cell's protein lies, and in pieces of what size."""
+
+import cv2
+import numpy as np
+
+from protloc.core.field import Image
+from protloc.features.compartments import View, ramp
+
+#: Added to intensities, in units of the cell's mean, before logarithms and roots.
+FLOOR = 0.05
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+#: Radii of the openings, in the view's pixels.
+GRAINS = (1, 2, 4, 7)
+
+
+def amounts(view: View, smooth: list[Image]) -> dict[str, np.ndarray]:
+    """How much protein each region has, how evenly, and how it follows the references."""
+    protein, *references = smooth
+    root = cv2.sqrt(protein + FLOOR)
+    level, mean = view.pool([protein, root])
+    variance = np.maximum(level + FLOOR - mean**2, 0) + 1e-3
+    areas = view.regions.sum(axis=(1, 2))
+    found = {
+        "level": np.log(level + FLOOR),
+        "share": level * areas / areas[0],
+        "spread": np.log(variance / mean**2) / 2,
+    }
+    for role, reference in zip(view.references, references, strict=True):
+        other = cv2.sqrt(reference + FLOOR)
+        other_level, other_mean, product = view.pool([reference, other, other * root])
+        other_variance = np.maximum(other_level + FLOOR - other_mean**2, 0) + 1e-3
+        found[f"with_{role}"] = (product - mean * other_mean) / np.sqrt(variance * other_variance)
+    return found
+
+
+def quantiles(view: View, protein: Image) -> dict[str, np.ndarray]:
+    """Log quantiles of the protein in each region, relative to the region's mean."""
+    inside = np.flatnonzero(view.cover > 0)
+    order = inside[np.argsort(protein.ravel()[inside])]
+    values, weights = protein.ravel()[order] + FLOOR, view.weights[:, order]
+    ranks = weights.cumsum(axis=1, dtype=float)
+    found = values[np.minimum([rank.searchsorted(QUANTILES) for rank in ranks], len(values) - 1)]
+    found = np.log(found.T / (weights @ values) + 0.1)
+    return {f"q{round(100 * q):02}": line for q, line in zip(QUANTILES, found, strict=True)}
+
+
+def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
+    """The share of the protein in structures too narrow to hold an octagon of each radius."""
+    steps = [
+        cv2.getStructuringElement(shape, (3, 3)) for shape in (cv2.MORPH_CROSS, cv2.MORPH_RECT)
+    ]
+    eroded, planes = protein, [protein]
+    for radius in range(1, GRAINS[-1] + 1):
+        eroded = cv2.erode(eroded, steps[radius % 2])
+        if radius in GRAINS:
+            opened = cv2.dilate(eroded, steps[1], iterations=(radius + 1) // 2)
+            planes.append(cv2.dilate(opened, steps[0], iterations=radius // 2))
+    whole, *kept = view.pool(planes) + FLOOR
+    return {
+        f"grains_{radius}": np.log(1.02 - part / whole)
+        for radius, part in zip(GRAINS, kept, strict=True)
+    }
+
+
+def reach(view: View, smooth: list[Image]) -> dict[str, float]:
+    """The protein's level and share where each cytoplasmic reference is faint, and where strong.
+
+    Membrane proteins reach into thin parts of the cell that the cytoskeleton barely fills.
+    """
+    cytoplasm = view.weights[2]
+    protein, *references = (p.ravel() / (cytoplasm @ p.ravel() + FLOOR) for p in smooth)
+    found = {}
+    for role, reference in zip(view.references, references, strict=True):
+        if role != "nucleus":
+            matter = cytoplasm * ramp(protein + reference, 0.1, 0.25)
+            for name, start, end in (("faint", 0.25, 0.1), ("weak", 0.6, 0.3), ("strong", 1, 2)):
+                weights = matter * ramp(reference, start, end)
+                mass = float(weights @ protein)
+                level = (mass + 1e-3) / (weights.sum() + 1e-3)
+                found[f"level_where_{role}_{name}"] = np.log(level + FLOOR)
+                found[f"share_where_{role}_{name}"] = np.sqrt(mass)
+    return found
+
+
+def objects(view: View, protein: Image) -> dict[str, float]:
+    """The number, size and shape of the patches that stand out, each weighed by its protein."""
+    found = {}
+    floor = view.smoothed(4)[0]
+    for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
+        excess = np.maximum(excess, 0) * (view.cover > 0.499)
+        count, labels = cv2.connectedComponents((excess > 0).view(np.uint8))
+        rows, columns = np.nonzero(labels)
+        ids = labels[rows, columns] - 1
+        area, mass, y, x, yy, xx = (
+            np.bincount(ids, weights, count - 1)
+            for weights in (None, excess[rows, columns], rows, columns, rows**2, columns**2)
+        )
+        gyration = (yy + xx) / area - (y * y + x * x) / area**2 + 1 / 6
+        total = float(view.cover.sum())
+        # The constant draws every measure towards 0 when next to nothing stands out.
+        share = mass / (mass.sum() + 1e-3 * total)
+        found |= {
+            f"{name}_mass": np.log(mass.sum() / total + 1e-3),
+            f"{name}_density": np.log(share.sum() ** 3 / (share @ share + 1e-9) / total + 3e-4),
+            f"{name}_size": share @ np.log(area),
+            f"{name}_elongation": share @ np.log(2 * np.pi * gyration / area),
+        }
+    return found
+
+
+def placement(view: View, protein: Image) -> dict[str, float]:
+    """How far off the cell's centre the brightest protein lies, and how closely it is gathered."""
+    cell = cv2.moments(view.cover)
+    bright = cv2.moments((protein * protein + 1e-6) * view.cover)
+    spreads = [(m["mu20"] + m["mu02"]) / m["m00"] + 1 for m in (cell, bright)]
+    shift = np.hypot(*(bright[k] / bright["m00"] - cell[k] / cell["m00"] for k in ("m10", "m01")))
+    return {"offset": shift / spreads[0] ** 0.5, "extent": np.log(spreads[1] / spreads[0]) / 2}
