@@ -82,11 +82,12 @@ def test_tau2_maximises_the_difference_of_the_flagged_fractions():
 
 def test_thresholds_pass_known_patterns_and_catch_new_ones():
     centres = [(0, 0), (5, 0), (0, 5)]
-    learner = Artmap().fit(*blobs(centres, 100, seed=0))
-    known, new = blobs(centres, 100, seed=1)[0], blobs([(10, 10)], 100, seed=2)[0]
-    assert learner.rejects(known).mean() < 0.03
-    assert learner.rejects(new).mean() > 0.95
-    assert learner.rejects(known).sum() < learner.doubts(known).sum() < 100
+    tau, tau2 = (Artmap(0.9, each).fit(*blobs(centres, 100, seed=0)) for each in ("tau", "tau2"))
+    known, near, far = (blobs(each, 100, seed=1)[0] for each in (centres, [(4.5, 4.5)], [(10, 10)]))
+    assert tau.rejects(known).mean() < 0.03
+    assert tau.rejects(known).mean() < tau2.rejects(known).mean() < 0.35
+    assert tau.rejects(far).mean() > 0.95
+    assert tau.rejects(near).mean() < 0.5 < tau2.rejects(near).mean()
 
 
 def test_copies_of_a_cell_do_not_vouch_for_it():

@@ -179,6 +179,7 @@ def test_selection_with_nothing_to_go_by_keeps_a_column(kind):
     "kind, name, value",
     [
         ("artmap", "vigilance", 90),
+        ("artmap", "unknown_beyond", "tau3"),
         ("svm", "C", "high"),
         ("prototypes", "per_class", 0),
         ("stepwise", "enter", 3.84),

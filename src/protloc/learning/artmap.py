@@ -1,13 +1,13 @@
 """The extended simplified fuzzy ARTMAP of Tscherepanow, Jensen and Kummert (2008)."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numba import njit
 from scipy.special import softmax
 
 from protloc.learning.base import Context, Learner, Scores
-from protloc.learning.limits import check_positive
+from protloc.learning.limits import check_choice, check_positive
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
     Split,
@@ -35,17 +35,25 @@ Categories = tuple[np.ndarray, np.ndarray, np.ndarray]
 class Artmap(Learner):
     """Covers each class with boxes, and calls a line by the box at least city-block distance.
 
-    That distance is the novelty. Beyond `tau_` a line is unknown; beyond `tau2_` it is possibly
-    new. Both thresholds, and `vigilance` unless it is given, are tuned in inner folds.
+    That distance is the novelty. Beyond `tau2_` a line is potentially new, and beyond `tau_` no
+    class is likely. Both thresholds, and `vigilance` unless it is given, are tuned in inner folds.
     """
 
     kind = "artmap"
 
-    def __init__(self, vigilance: float | None = None, random_state: int = 0) -> None:
-        self.vigilance, self.random_state = vigilance, random_state
+    def __init__(
+        self,
+        vigilance: float | None = None,
+        unknown_beyond: Literal["tau", "tau2"] = "tau2",
+        random_state: int = 0,
+    ) -> None:
+        self.vigilance = vigilance
+        self.unknown_beyond = unknown_beyond
+        self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
         check_positive(self, "vigilance", at_most=1)
+        check_choice(self, "unknown_beyond", "tau", "tau2")
         self.classes_ = np.unique(y)
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)
@@ -73,11 +81,7 @@ class Artmap(Learner):
         return Scores(softmax(-self.slope_ * distances, axis=1), distances.min(axis=1))
 
     def rejects(self, X: np.ndarray) -> np.ndarray:
-        return self.scores(X).novelty > self.tau_
-
-    def doubts(self, X: np.ndarray) -> np.ndarray:
-        """The lines that an expert should see, because they may show a new location."""
-        return self.scores(X).novelty > self.tau2_
+        return self.scores(X).novelty > (self.tau_ if self.unknown_beyond == "tau" else self.tau2_)
 
     def _train(self, Z: np.ndarray, y: np.ndarray, vigilance: float) -> Categories:
         order = np.random.default_rng(self.random_state).permutation(len(Z))

@@ -1,4 +1,4 @@
-"""Checking the numbers that a recipe gives to a part."""
+"""Checking the settings that a recipe gives to a part."""
 
 from numbers import Integral, Real
 
@@ -20,6 +20,11 @@ def check_positive(part: Part, *names: str, at_most: float = 1e12) -> None:
         value = getattr(part, name)
         if value is not None and not (isinstance(value, Real) and 0 < float(value) <= at_most):
             raise _error(part, name, f"a number above 0 and at most {at_most:g}")
+
+
+def check_choice(part: Part, name: str, *choices: str) -> None:
+    if getattr(part, name) not in choices:
+        raise _error(part, name, " or ".join(f'"{choice}"' for choice in choices))
 
 
 def _error(part: Part, name: str, wanted: str) -> SetupError:

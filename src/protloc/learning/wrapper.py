@@ -18,9 +18,10 @@ PATIENCE = 4
 
 
 class Wrapper(Selector):
-    """Forward selection on the leave-one-group-out accuracy of the city-block nearest neighbour.
+    """Forward selection on how well each line's city-block neighbours in other groups call it.
 
-    Where no line can be left out, as with one prototype a class, discriminating power decides.
+    Neighbours vote by nearness: with the nearest alone, the first few choices are chance. Where no
+    line can be left out, as with one prototype a class, discriminating power decides.
     """
 
     kind = "wrapper"
@@ -34,39 +35,34 @@ class Wrapper(Selector):
         ranked = Discriminating(CANDIDATES).fit(X, y, context).columns_
         real = np.flatnonzero(~context.copies)
         lines = real[sample_lines(y[real], LINES, self.random_state)]
-        lines = lines[np.argsort(y[lines], kind="stable")]
         values = X[np.ix_(lines, ranked)]
-        Z = Scaler("range").fit(values).transform(values).astype(np.float32)
+        Z = Scaler().fit(values).transform(values).astype(np.float32)
         chosen = self._search(Z, y[lines], context.groups[lines])
         self.columns_ = ranked[chosen] if chosen else ranked[: self.max_features]
         return self
 
     def _search(self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[int]:
-        """Lines are sorted by class."""
-        _, starts, class_of = np.unique(y, return_index=True, return_inverse=True)
         other, same = groups[:, None] != groups, y[:, None] == y
         asked = (other & same).any(axis=1) & (other & ~same).any(axis=1)
         if not asked.any():
             return []
-        own, shares = class_of[asked, None] == np.arange(len(starts)), balanced_weights(y[asked])
-        distances = np.where(other[asked], 0, np.inf).astype(np.float32)
-
-        def with_column(column: int) -> np.ndarray:
-            return distances + np.abs(Z[asked, column, None] - Z[:, column])
-
-        def accuracy(column: int) -> float:
-            nearest = np.minimum.reduceat(with_column(column), starts, axis=1)
-            friend, foe = nearest[own], np.where(own, np.inf, nearest).min(axis=1)
-            # A narrow win counts for less, so that the search goes on among equal accuracies.
-            return shares @ np.tanh(5 * (foe - friend) / (foe + friend + 0.05))
+        same, shares = same[asked], balanced_weights(y[asked])
+        # Each neighbour's vote; it falls by e for each standard deviation of distance.
+        votes = (other[asked] * balanced_weights(y)).astype(np.float32)
+        # For each asked line, candidate feature and neighbour: the factor on that vote.
+        factors = np.exp(-np.abs(Z[asked, :, None] - Z.T)) + np.float32(1e-12)
 
         chosen: list[int] = []
         merits: list[float] = []
         while len(chosen) < min(self.max_features, Z.shape[1]):
-            merit = {c: accuracy(c) for c in range(Z.shape[1]) if c not in chosen}
-            chosen.append(max(merit, key=merit.__getitem__))
-            merits.append(merit[chosen[-1]])
-            distances = with_column(chosen[-1])
+            right, cast = (factors @ np.stack([votes * same, votes], axis=2)).transpose(2, 0, 1)
+            # The floor bounds the pull of a mislabelled line.
+            merit = shares @ np.log(right / cast + 0.05)
+            merit[chosen] = -np.inf
+            chosen.append(int(merit.argmax()))
+            merits.append(merit.max())
+            votes *= factors[:, chosen[-1]]
+            votes /= votes.max(axis=1, keepdims=True)
             if len(merits) - np.argmax(merits) > PATIENCE:
                 break
         return chosen[: np.argmax(merits) + 1]
