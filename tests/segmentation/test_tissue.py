@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers.simulated_tissue import section
+from PIL import Image
+from skimage.data import immunohistochemistry
+
+from protloc.io.stains import ihc_field
+from protloc.segmentation.describe import COLUMNS
+from protloc.segmentation.tissue import describe_tissue, find_tissue
+
+
+def described(picture, unit=None):
+    field = ihc_field(picture)
+    return describe_tissue(field, find_tissue(field, unit))
+
+
+@pytest.mark.parametrize(
+    "stain, compartment",
+    [
+        ({}, "no signal"),
+        ({"haematoxylin": np.array([0.66, 0.64, 0.39])}, "no signal"),
+        ({"nuclear": 0.2}, "nuclear"),
+        ({"nuclear": 1, "hidden": True}, "nuclear"),
+        ({"nuclear": 1, "hidden": True, "positive": 0.05}, "nuclear"),
+        ({"nuclear": 1, "hidden": True, "pitch": 1.15}, "nuclear"),
+        ({"nuclear": 1, "hidden": True, "pitch": 1.3, "positive": 0.7}, "nuclear"),
+        ({"nuclear": 1, "cytoplasmic": 0.3, "hidden": True}, "nuclear"),
+        ({"nuclear": 1, "cytoplasmic": 0.6, "hidden": True}, ""),
+        ({"nuclear": 0.5, "cytoplasmic": 0.5}, "both"),
+        ({"cytoplasmic": 0.15}, "cytoplasmic"),
+        ({"cytoplasmic": 0.5}, "cytoplasmic"),
+        ({"cytoplasmic": 1, "positive": 0.1}, "cytoplasmic"),
+        ({"golgi": 0.8}, "cytoplasmic"),
+    ],
+    ids=str,
+)
+def test_the_compartment_of_simulated_sections(stain, compartment):
+    assert described(section(**stain)[0])["compartment"].tolist() == [compartment]
+
+
+@pytest.mark.parametrize("diameter, side", [(10, 200), (20, 320), (50, 500)])
+@pytest.mark.parametrize("nuclear, cytoplasmic", [(0.6, 0.2), (0.2, 0.6)])
+def test_the_ratio_is_the_true_one_at_any_magnification(diameter, side, nuclear, cytoplasmic):
+    table = described(section(nuclear, cytoplasmic, diameter=diameter, side=side, positive=0.9)[0])
+    assert table["nuclear_ratio"][0] == pytest.approx(np.log2(nuclear / cytoplasmic), abs=0.35)
+
+
+def test_tissue_ends_at_the_glass():
+    cells = find_tissue(ihc_field(section(0.5, 0.1)[0]))
+    assert cells.labels[:, :315].mean() > 0.98
+    assert not cells.labels[:, 335:].any()
+    assert cells.scale == pytest.approx(20, rel=0.3)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (60, 80, 3)])
+@pytest.mark.parametrize("unit", ["image", "cell"])
+def test_bare_glass_has_no_cells(shape, unit):
+    table = described(np.full(shape, 235, np.uint8), unit)
+    assert table.empty and tuple(table.columns) == COLUMNS
+
+
+def test_each_nucleus_is_a_cell_whether_blue_or_brown():
+    picture, centres = section(1, hidden=True, positive=0.25)
+    cells = find_tissue(ihc_field(picture), "cell")
+    assert len(set(cells.nuclei[centres[:, 1], centres[:, 0]]) - {0}) == len(centres) == 64
+    assert (cells.labels == cells.nuclei)[cells.nuclei > 0].all()
+    counts = described(picture, "cell")["compartment"].value_counts()
+    assert counts["nuclear"] == 16 and counts["no signal"] == pytest.approx(48, abs=3)
+
+
+def test_the_users_mask_limits_what_is_measured():
+    picture = np.vstack([section(0.8)[0], section(0, 0.8)[0]])
+    mask = np.zeros(picture.shape[:2], np.int32)
+    mask[330:, :320] = 7
+    field = replace(ihc_field(picture), mask=mask)
+    for unit, cell in (("image", 1), ("cell", 7)):
+        table = describe_tissue(field, find_tissue(field, unit))
+        assert table[["cell", "area", "compartment"]].to_numpy().tolist() == [
+            [cell, 310 * 320, "cytoplasmic"]
+        ]
+
+
+def test_the_cytoplasmic_stain_of_scikit_images_colon_glands():
+    assert described(immunohistochemistry())["compartment"].tolist() == ["cytoplasmic"]
+
+
+def test_ki67_is_nuclear_and_her2_is_not(data):
+    for row in pd.read_csv(data / "ihc" / "sheet.csv")[::3].itertuples():
+        table = described(np.asarray(Image.open(data / "ihc" / row.ihc_image)))
+        assert table["compartment"][0] == ("nuclear" if row.protein == "Ki-67" else "cytoplasmic")
