@@ -1,18 +1,37 @@
-"""The default learner: kernel ridge regression, calibrated on held-out groups."""
+"""The default learner: kernel ridge regression on label sets, calibrated on held-out groups."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import expit, log_softmax, softmax
+from scipy.optimize import minimize
+from scipy.special import expit, logit, softmax
 
 from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.class_distances import ClassDistances, sign_weights
+from protloc.learning.kernel_ridge import KernelRidge
+from protloc.learning.scaling import Scaler
+from protloc.learning.tuning import calibrate, sample_lines
 from protloc.stats.splits import inner_splits
 
-MAX_LANDMARKS = 1000
+MAX_LANDMARKS = 1500
+#: Beyond these, the commonest classes are thinned: in the model, and in each inner fit.
+MAX_LINES, MAX_INNER_LINES = 40_000, 8_000
+#: Of the softmax, where no line can be held out.
+USUAL_SLOPE = 4.0
+BALANCE = 0.5
+
+
+class Raw(NamedTuple):
+    """What the regressions and distances say, before calibration."""
+
+    sets: np.ndarray
+    shares: np.ndarray
+    signs: np.ndarray
 
 
 class DefaultLearner(Learner):
+    """Each label set seen in training is a class. A label's probability is built from its sets'."""
+
     kind = "default"
     multilabel = True
 
@@ -24,51 +43,89 @@ class DefaultLearner(Learner):
         return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
-        self.exclusive_ = y.ndim == 1
-        self.classes_ = np.unique(y) if self.exclusive_ else np.arange(y.shape[1])
-        truth = y[:, None] == self.classes_ if self.exclusive_ else y.astype(bool)
-        _, sets, counts = np.unique(truth, axis=0, return_inverse=True, return_counts=True)
-        weights = len(X) / len(counts) / counts[sets]
-        self.centre_, self.unit_ = X.mean(axis=0), X.std(axis=0) + 1e-6
-        chosen = np.random.default_rng(self.random_state).permutation(len(X))[:MAX_LANDMARKS]
-        self.landmarks_ = (X[chosen] - self.centre_) / self.unit_
-        kernel = self._kernel(X)
+        distinct, sets = np.unique(y, axis=0, return_inverse=True)
+        self.multilabel_ = y.ndim == 2
+        self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else distinct
+        #: Which labels (columns) each set (line) holds.
+        self.members_ = distinct.astype(float) if self.multilabel_ else np.eye(len(distinct))
 
-        def solve(lines: np.ndarray) -> np.ndarray:
-            own = np.isin(chosen, lines)
-            part = kernel[lines][:, own]
-            gram = part.T @ (part * weights[lines, None]) + 0.1 * kernel[chosen[own]][:, own]
-            result = np.zeros((len(chosen), truth.shape[1]))
-            moments = part.T @ (truth * weights[:, None])[lines]
-            result[own] = np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), moments)
-            return result
-
-        self.weights_ = solve(np.arange(len(X)))
-        held = np.full(truth.shape, np.nan)
+        widths = len(distinct), len(self.classes_), 3
+        held = Raw(*(np.full((len(X), width), np.nan) for width in widths))
         for train, test in inner_splits(sets, context.groups, 5, self.random_state):
-            held[test] = kernel[test] @ solve(train)
-        held[context.copies] = np.nan
-        seen = ~np.isnan(held[:, 0])
+            test = test[~context.copies[test]]
+            self._fit_parts(X[train], sets[train], MAX_INNER_LINES)
+            for whole, part in zip(held, self._raw(X[test]), strict=True):
+                whole[test] = part
+        self._fit_parts(X, sets, MAX_LINES)
 
-        def loss(slope: float) -> float:
-            fit = (log_softmax(slope * held[seen], axis=1) * truth[seen]).sum(axis=1)
-            return (slope - 6) ** 2 / 20 - weights[seen] @ fit
-
-        self.slope_ = float(minimize_scalar(loss, bounds=(0.1, 30)).x)
+        scored = np.flatnonzero(np.isfinite(held.signs[:, 0]))
+        scored = np.random.default_rng(self.random_state).permutation(scored)[:MAX_INNER_LINES]
+        self._calibrate(Raw(*(part[scored] for part in held)), sets[scored])
         return self._calibrated(held)
 
     def scores(self, X: np.ndarray) -> Scores:
-        return self._calibrated(self._kernel(X) @ self.weights_)
+        return self._calibrated(self._raw(X))
 
-    def _kernel(self, X: np.ndarray) -> np.ndarray:
-        a, b = ((X - self.centre_) / self.unit_).astype(float), self.landmarks_.astype(float)
-        squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
-        return np.exp(-squares / (2 * X.shape[1]))
+    def _fit_parts(self, X: np.ndarray, sets: np.ndarray, limit: int) -> None:
+        lines = sample_lines(sets, limit, self.random_state)
+        X, sets = X[lines], sets[lines]
+        self.scaler_ = Scaler().fit(X)
+        X = self._scaled(X)
+        self.distances_ = ClassDistances().fit(X, sets)
+        weights = np.bincount(sets)[sets] ** -BALANCE
+        weights /= weights.mean()
+        landmarks = sample_lines(sets, MAX_LANDMARKS, self.random_state)
+        self.set_ridge_ = KernelRidge().fit(X, np.eye(len(self.members_))[sets], weights, landmarks)
+        self.share_ridge_ = None
+        if self.multilabel_:
+            # Equal shares are only a guess for a mixture, so single locations teach the most.
+            sizes = np.maximum(self.members_.sum(axis=1), 1)[sets]
+            shares, trust = self.members_[sets] / sizes[:, None], np.where(sizes > 1, 0.1, 1)
+            self.share_ridge_ = KernelRidge().fit(X, shares, trust * weights, landmarks)
 
-    def _calibrated(self, raw: np.ndarray) -> Scores:
-        novelty = 1 - raw.max(axis=1)
-        if self.exclusive_:
-            return Scores(softmax(self.slope_ * raw, axis=1), novelty)
-        shares = np.maximum(raw, 1e-6)
-        shares /= shares.sum(axis=1, keepdims=True)
-        return Scores(expit(10 * (raw - 0.5)), novelty, shares=shares)
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        """Standard scores, with extremes drawn in so that one wild feature cannot decide."""
+        return 3 * np.arcsinh(self.scaler_.transform(X) / 3)
+
+    def _raw(self, X: np.ndarray) -> Raw:
+        X = self._scaled(X)
+        sets = self.set_ridge_.predict(X)
+        shares = sets if self.share_ridge_ is None else self.share_ridge_.predict(X)
+        return Raw(sets, shares, self.distances_.signs(X))
+
+    def _calibrate(self, held: Raw, sets: np.ndarray) -> None:
+        self.sign_weights_ = sign_weights(held.signs)
+        self.slope_ = calibrate(held.sets, sets)[0] if len(np.unique(sets)) > 1 else USUAL_SLOPE
+        self.label_weights_ = None
+        if self.multilabel_:
+            self.label_weights_ = _fit_logistic(self._evidence(held), self.members_[sets])
+
+    def _evidence(self, raw: Raw) -> np.ndarray:
+        """For each line and label: its sets' log-odds, its own score, and a constant.
+
+        The label's own score lets labels meet that no training cell had together.
+        """
+        together = softmax(self.slope_ * raw.sets, axis=1) @ self.members_
+        odds, alone = logit(together.clip(1e-6, 1 - 1e-6)), raw.sets @ self.members_
+        return np.stack([odds, self.slope_ * (alone - 0.5), np.ones_like(odds)], axis=-1)
+
+    def _calibrated(self, raw: Raw) -> Scores:
+        novelty = raw.signs @ self.sign_weights_
+        if self.label_weights_ is None:
+            return Scores(softmax(self.slope_ * raw.sets, axis=1), novelty)
+        probability = expit(self._evidence(raw) @ self.label_weights_)
+        shares = np.sqrt(probability) * (np.maximum(raw.shares, 0) + 0.05)
+        return Scores(probability, novelty, shares=shares / shares.sum(axis=1, keepdims=True))
+
+
+def _fit_logistic(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Logistic weights, drawn towards an even mix of the two scores. Neither may count against."""
+    prior = np.array([0.5, 0.5, 0])
+    evidence, truth = evidence.reshape(-1, 3), truth.ravel()
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, change = evidence @ weights, weights - prior
+        value = np.logaddexp(0, odds).sum() - truth @ odds + 5 * change @ change
+        return value, (expit(odds) - truth) @ evidence + 10 * change
+
+    return minimize(loss, prior, jac=True, bounds=[(0, None), (0, None), (None, None)]).x

@@ -1,0 +1,47 @@
+"""Ridge regression with a Gaussian kernel, at a cost that is linear in the number of lines."""
+
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from protloc.learning.base import Part
+from protloc.learning.tuning import blocks
+
+#: For standardised features, over their number.
+GAMMA = 0.4
+PENALTY = 0.15
+
+
+class KernelRidge(Part):
+    """The subset-of-regressors form (Poggio and Girosi 1990): exact if all lines are landmarks."""
+
+    kind = "kernel-ridge"
+
+    def fit(
+        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, landmarks: np.ndarray
+    ) -> Self:
+        """`weights` has a value for each line, and `landmarks` holds line numbers."""
+        # Half precision halves the model file. The fit adapts to the rounded values.
+        self.landmarks_ = X[landmarks].astype(np.float16)
+        gram = PENALTY * self._kernel(self.landmarks_.astype(float))
+        moments = np.zeros((len(landmarks), targets.shape[1]))
+        for lines in blocks(np.arange(len(X)), 4096):
+            root = np.sqrt(weights[lines, None])
+            kernel = root * self._kernel(X[lines])
+            gram += kernel.T @ kernel
+            moments += kernel.T @ (root * targets[lines])
+        gram[np.diag_indices_from(gram)] *= 1 + 1e-9  # landmarks may coincide
+        self.coefficients_ = cho_solve(cho_factor(gram), moments)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._kernel(block) @ self.coefficients_ for block in blocks(X)])
+
+    def _kernel(self, X: np.ndarray) -> np.ndarray:
+        return np.exp(-GAMMA / X.shape[1] * squared_distances(X, self.landmarks_.astype(float)))
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    squares = (first * first).sum(axis=1)[:, None] + (second * second).sum(axis=1)
+    return np.maximum(squares - 2 * first @ second.T, 0)
