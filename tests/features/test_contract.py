@@ -64,7 +64,7 @@ def with_mask(crop, where):
 
 AWKWARD = {
     "one pixel": lambda crop: with_mask(crop, (50, 50)),
-    "one pixel and no margin": lambda crop: crop.zoom(0.001),
+    "one pixel and no margin": lambda crop: replace(crop.zoom(0.001), scale=crop.scale),
     "a line without a nucleus": lambda crop: with_mask(crop, np.s_[14, 20:90]),
     "two far corners": lambda crop: with_mask(crop, ([0, -1], [0, -1])),
     "no margin": lambda crop: with_mask(crop, np.s_[:]),

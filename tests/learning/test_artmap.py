@@ -111,3 +111,12 @@ def test_learning_line_by_line_equals_one_epoch_and_stays_outside_the_old_range(
     assert stepped.score(X, y) == 1
     assert not stepped.rejects(X).any()
     assert stepped.rejects(np.array([[15.0, 15.0]])).all()
+
+
+def test_one_line_a_class_does_not_make_its_own_kind_unknown():
+    # With many features, two cells of a class are over half as far apart as two classes.
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(4, 70))
+    learner = Artmap().fit(centres + rng.normal(size=centres.shape), np.arange(4))
+    assert learner.rejects(np.tile(centres, (20, 1)) + rng.normal(size=(80, 70))).mean() < 0.2
+    assert learner.rejects(centres + 10).all()

@@ -121,7 +121,7 @@ class Artmap(Learner):
     def _guess_thresholds(self, Z: np.ndarray, y: np.ndarray) -> None:
         distances = self._distances(Z, self.categories_)
         self.tau_ = gap_between_classes(distances, y[:, None] == self.classes_, Z.shape[1])
-        self.tau2_, self.slope_ = self.tau_ / 2, 2 / self.tau_
+        self.tau2_, self.slope_ = self.tau_, 2 / self.tau_
 
 
 def best_tau2(known: np.ndarray, new: np.ndarray, weights: np.ndarray, tau: float) -> float:
