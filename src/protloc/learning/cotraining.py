@@ -1,0 +1,164 @@
+"""One, two or three classifiers that pick further training lines for each other.
+
+Xu, Yang, Zhang and Shen (2015), section 2.3.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+from sklearn.base import clone
+
+from protloc.learning.base import Context, Learner, Rule, Scores
+from protloc.learning.per_label import PerLabel
+
+#: The probability that every teacher must give its label set for a line that has no label.
+SURE = 0.9
+MAX_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All lines, trusted or not, with a boolean column of `truth` for each of `classes`."""
+
+    X: np.ndarray
+    truth: np.ndarray
+    classes: np.ndarray
+    context: Context
+    #: What turns scores into label sets; None where a line has exactly one class.
+    rule: Rule | None
+
+    def narrowed(self, columns: np.ndarray) -> "Lesson":
+        return replace(self, X=self.X[:, columns], context=self.context.columns(columns))
+
+    def decide(self, scores: Scores) -> np.ndarray:
+        if self.rule is not None:
+            return self.rule.decide(scores.signed())
+        return np.arange(len(self.classes)) == scores.probability.argmax(axis=1)[:, None]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A fitted classifier, and the labels that it learned from: all false for a line not taken."""
+
+    learner: Learner
+    labels: np.ndarray
+
+    @property
+    def taken(self) -> np.ndarray:
+        return self.labels.any(axis=1)
+
+    @staticmethod
+    def fit(learner: Learner, labels: np.ndarray, lesson: Lesson) -> "Member":
+        lines = labels.any(axis=1)
+        y = (
+            labels[lines]
+            if lesson.rule is not None
+            else lesson.classes[labels[lines].argmax(axis=1)]
+        )
+        return Member(learner.fit(lesson.X[lines], y, lesson.context.take(lines)), labels)
+
+
+def cotrain(
+    first: Member,
+    mode: int,
+    pools: dict[str, np.ndarray],
+    lesson: Lesson,
+    stop_below: float,
+    rng: np.random.Generator,
+) -> tuple[list[Member], list[dict[str, Any]]]:
+    """`mode` classifiers after they have been through the pools, and a record of each round.
+
+    `first` has learned all trusted lines. Two or three classifiers start from bootstrap samples.
+    """
+    members = [first]
+    if mode > 1:
+        samples = [_bootstrap(first.labels, rng) for _ in range(mode)]
+        members = [Member.fit(_as_tuned(first.learner), labels, lesson) for labels in samples]
+    rounds: list[dict[str, Any]] = []
+    for name, pool in pools.items():
+        for _ in range(MAX_ROUNDS):
+            before, members = members, _round(members, pool, lesson)
+            pairs = list(zip(before, members, strict=True))
+            added = float(np.mean([new.taken.sum() - old.taken.sum() for old, new in pairs]))
+            p = float(np.mean([_sameness(old, new, lesson) for old, new in pairs]))
+            effect = added / int(pool.sum()) / max(p, 1e-12)  # equation 1
+            rounds.append(
+                {
+                    "mode": mode,
+                    "pool": name,
+                    "round": len(rounds) + 1,
+                    "candidates": int(pool.sum()),
+                    "added": added,
+                    "p": p,
+                    "effect": effect,
+                }
+            )
+            if effect < stop_below:
+                break
+    return members, rounds
+
+
+def set_numbers(labels: np.ndarray) -> np.ndarray:
+    """A number for each line, the same for equal label sets."""
+    return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+
+
+def _round(members: list[Member], pool: np.ndarray, lesson: Lesson) -> list[Member]:
+    """Each classifier takes the candidates on which the others, or it alone, agree."""
+    lines = np.flatnonzero(pool)
+    votes = [_vouched(member, lines, lesson) for member in members]
+    updated = []
+    for pupil, member in enumerate(members):
+        teachers = np.array(votes[:pupil] + votes[pupil + 1 :] or votes)
+        agreed = (teachers == teachers[0]).all(axis=(0, 2)) & teachers[0].any(axis=1)
+        new = agreed & ~member.taken[lines]
+        if new.any():
+            labels = member.labels.copy()
+            labels[lines[new]] = teachers[0, new]
+            member = Member.fit(_as_tuned(member.learner), labels, lesson)
+        updated.append(member)
+    return updated
+
+
+def _vouched(member: Member, lines: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """Its label sets where they are the annotated ones or, without one, sure; else all false."""
+    scores, truth = member.learner.scores(lesson.X[lines]), lesson.truth[lines]
+    called = lesson.decide(scores)
+    sure = np.where(called, scores.probability, 1 - scores.probability).min(axis=1) >= SURE
+    return called & np.where(truth.any(axis=1), (called == truth).all(axis=1), sure)[:, None]
+
+
+def _sameness(old: Member, new: Member, lesson: Lesson) -> float:
+    """The mean over labels of Student's p between two rounds' scores of the lines both learned."""
+    if new is old:
+        return 1.0
+    a, b = (each.learner.scores(lesson.X[old.taken]).signed() for each in (old, new))
+    freedom = max(len(a) - 1, 1)
+    error = np.sqrt((a.var(axis=0) + b.var(axis=0)) / freedom) + 1e-9
+    return float(np.mean(2 * stdtr(2 * freedom, -np.abs(a.mean(axis=0) - b.mean(axis=0)) / error)))
+
+
+def _bootstrap(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draws with replacement, each line kept once; by label set, so that none is lost."""
+    lines = np.flatnonzero(labels.any(axis=1))
+    sets = set_numbers(labels[lines])
+    drawn = np.zeros(len(labels), bool)
+    for number in range(sets.max() + 1):
+        own = lines[sets == number]
+        drawn[rng.choice(own, len(own))] = True
+    return labels & drawn[:, None]
+
+
+def _as_tuned(learner: Learner) -> Learner:
+    """An unfitted copy that keeps what tuning chose, such as `C_` for a `C` of None.
+
+    Tuning again in each round would cost ten times as much, and blur the new lines' effect.
+    """
+    if isinstance(learner, PerLabel):
+        tuned = tuple(None if each is None else _as_tuned(each) for each in learner.learners_)
+        return PerLabel(tuned, learner.selection)
+    open_names = [name for name, value in learner.get_params(deep=False).items() if value is None]
+    chosen = {name: getattr(learner, f"{name}_", None) for name in open_names}
+    return clone(learner).set_params(**{k: v for k, v in chosen.items() if isinstance(v, float)})

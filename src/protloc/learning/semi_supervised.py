@@ -1,0 +1,152 @@
+"""The semi-supervised ensemble of Xu, Yang, Zhang and Shen (2015), around any learner."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from protloc.core.errors import SetupError
+from protloc.learning.base import Context, Learner, Rule, Scores, Selector
+from protloc.learning.cotraining import Lesson, Member, cotrain, set_numbers
+from protloc.learning.label_rules import DCriterion
+from protloc.learning.limits import check_positive
+from protloc.learning.per_label import PerLabel, as_label_columns
+from protloc.learning.svm import Svm
+from protloc.learning.tuning import scored_splits
+
+WAVELET = re.compile(r"ihc_(db\d+)_")
+
+
+class SemiSupervised(Learner):
+    """Learns the trusted lines, then those candidates whose labels it can confirm, tier by tier.
+
+    Each wavelet of the `ihc` features gets its own `selection`, made on the trusted lines, and its
+    own classifiers for each of `modes`. Scores are averaged within a mode, then over all. `rule`
+    (the D-criterion by default) gives the label sets that must agree; `learner` is an SVM by
+    default. A pool is left once a round's effect is under `stop_below`.
+    """
+
+    kind = "semi-supervised"
+    multilabel = True
+    semi_supervised = True
+
+    def __init__(
+        self,
+        learner: Learner | None = None,
+        selection: Selector | None = None,
+        rule: Rule | None = None,
+        modes: Sequence[int] = (1, 2, 3),
+        stop_below: float = 0.01,
+        random_state: int = 0,
+    ) -> None:
+        self.learner, self.selection, self.rule = learner, selection, rule
+        self.modes, self.stop_below, self.random_state = modes, stop_below, random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        self.fit_held_out(X, y, context or Context.plain(X))
+        return self
+
+    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        """Held-out scores are of the trusted lines, from classifiers that learned only those."""
+        self._check()
+        self.classes_, truth = as_label_columns(y)
+        trusted = _trusted(truth, context.tiers)
+        pools = _pools(truth, context.tiers, trusted)
+        labels, rng = truth & trusted[:, None], np.random.default_rng(self.random_state)
+        #: For each wavelet and mode: the columns that it sees, and its classifiers.
+        self.committees_: list[tuple[np.ndarray, list[Learner]]] = []
+        #: A line for each round of each wavelet and mode. `added` is the mean of its classifiers.
+        self.rounds_: list[dict[str, Any]] = []
+        rule = None if y.ndim == 1 else self.rule or DCriterion()
+        held_out = []
+        for wavelet, columns in wavelet_columns(context.names).items():
+            lesson = Lesson(X, truth, self.classes_, context, rule).narrowed(columns)
+            held_out.append(self._inner_scores(labels, lesson))
+            if rule is not None:
+                lesson = replace(lesson, rule=clone(rule).fit(held_out[-1].signed(), labels))
+            first, chosen = self._supervised(labels, lesson)
+            for mode in self.modes if pools else (1,):
+                members, rounds = cotrain(
+                    first, mode, pools, lesson.narrowed(chosen), self.stop_below, rng
+                )
+                self.committees_.append((columns[chosen], [each.learner for each in members]))
+                self.rounds_ += [{"wavelet": wavelet} | each for each in rounds]
+        return _mean(held_out)
+
+    def scores(self, X: np.ndarray) -> Scores:
+        return _mean(
+            [
+                _mean([learner.scores(X[:, columns]) for learner in learners])
+                for columns, learners in self.committees_
+            ]
+        )
+
+    def _check(self) -> None:
+        check_positive(self, "stop_below")
+        if (
+            not isinstance(self.modes, tuple | list)
+            or not self.modes
+            or set(self.modes) - {1, 2, 3}
+        ):
+            raise SetupError(
+                f"`modes` of `{self.kind}` cannot be {self.modes}", "List some of 1, 2 and 3."
+            )
+
+    def _supervised(self, labels: np.ndarray, lesson: Lesson) -> tuple[Member, np.ndarray]:
+        """A classifier of the lines that have `labels`, and the columns selected for it."""
+        lines, columns = labels.any(axis=1), np.arange(lesson.X.shape[1])
+        if self.selection is not None:
+            selection = clone(self.selection)
+            selection.fit(lesson.X[lines], set_numbers(labels[lines]), lesson.context.take(lines))
+            columns = selection.columns_
+        learner = clone(self.learner or Svm(random_state=self.random_state))
+        if lesson.rule is not None and not learner.multilabel:
+            learner = PerLabel(learner)
+        return Member.fit(learner, labels, lesson.narrowed(columns)), columns
+
+    def _inner_scores(self, labels: np.ndarray, lesson: Lesson) -> Scores:
+        """From a selection and a classifier that did not see the line's group; else NaN."""
+        probability, margin = np.full((2, *labels.shape), np.nan)
+        novelty, lines = np.full(len(labels), np.nan), np.flatnonzero(labels.any(axis=1))
+        sets = set_numbers(labels[lines])
+        for _, test in scored_splits(sets, lesson.context.take(lines), self.random_state):
+            groups, test = lesson.context.groups, lines[test]
+            outside = ~np.isin(groups, groups[test])
+            member, columns = self._supervised(labels & outside[:, None], lesson)
+            scores = member.learner.scores(lesson.X[np.ix_(test, columns)])
+            probability[test], margin[test] = scores.probability, scores.signed()
+            novelty[test] = scores.novelty
+        return Scores(probability, novelty, margin)
+
+
+def wavelet_columns(names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each wavelet's own columns with those of no wavelet. Without wavelets, "" has them all."""
+    owners = [found[1] if (found := WAVELET.match(name)) else "" for name in names]
+    wavelets = [name for name in dict.fromkeys(owners) if name] or [""]
+    return {name: np.flatnonzero(np.isin(owners, ["", name])) for name in wavelets}
+
+
+def _trusted(truth: np.ndarray, tiers: np.ndarray) -> np.ndarray:
+    """The best tier of each label: one that tier 1 lacks could never be confirmed otherwise."""
+    best = np.where(truth, tiers[:, None], np.inf).min(axis=0)
+    return (truth & (tiers[:, None] == best)).any(axis=1)
+
+
+def _pools(truth: np.ndarray, tiers: np.ndarray, trusted: np.ndarray) -> dict[str, np.ndarray]:
+    """The candidates of each tier in order; then lines of tier 1 that have no label."""
+    pools = {f"tier {tier}": (tiers == tier) & ~trusted for tier in np.unique(tiers[tiers > 1])}
+    pools["unlabelled"] = (tiers <= 1) & ~truth.any(axis=1)
+    return {name: pool for name, pool in pools.items() if pool.any()}
+
+
+def _mean(answers: Sequence[Scores]) -> Scores:
+    shares = [answer.shares for answer in answers if answer.shares is not None]
+    return Scores(
+        np.mean([answer.probability for answer in answers], axis=0),
+        np.mean([answer.novelty for answer in answers], axis=0),
+        np.mean([answer.signed() for answer in answers], axis=0),
+        np.mean(shares, axis=0) if shares else None,
+    )
