@@ -50,8 +50,8 @@ def find_tissue_nuclei(dab: Image, haematoxylin: Image, diameter: float) -> Labe
     shape, zoom = dab.shape, min(WORKING_DIAMETER / diameter, 1)
     dab, haematoxylin, diameter = zoomed(dab, zoom), zoomed(haematoxylin, zoom), diameter * zoom
     nuclei = _blue_nuclei(dab, haematoxylin, diameter)
-    brown = _blobs(np.minimum(dab, 1.5), diameter, BROWN_CONTRAST)
-    if _are_nuclei(brown, nuclei, dab, diameter):
+    brown = _brown_nuclei(dab, nuclei, diameter)
+    if brown.any():
         nuclei = _overlaid(nuclei, brown)
     elif np.count_nonzero(nuclei) < 0.03 * np.count_nonzero(dab > 0.3):
         nuclei = _overlaid(_pale_nuclei(dab, diameter), nuclei)
@@ -71,13 +71,22 @@ def _blue_nuclei(dab: Image, haematoxylin: Image, diameter: float) -> Labels:
     return kept(blobs, stands_out & (level > 0.35 * means(blobs, dab, count)))
 
 
+def _brown_nuclei(dab: Image, blue: Labels, diameter: float) -> Labels:
+    """Nuclei in clear cytoplasm, or else, held to a stricter shape, in cytoplasm a little paler."""
+    dab = np.minimum(dab, 1.5)
+    blobs = _blobs(dab, diameter, BROWN_CONTRAST)
+    if _are_nuclei(blobs, blue, dab, diameter, paler=0.55, oval=OVAL):
+        return blobs
+    without_gaps = cv2.morphologyEx(dab, cv2.MORPH_CLOSE, disc(0.3 * diameter))
+    blobs = _blobs(without_gaps, diameter, BROWN_CONTRAST)
+    return blobs * _are_nuclei(blobs, blue, dab, diameter, paler=0.8, oval=0.98)
+
+
 def _pale_nuclei(dab: Image, diameter: float) -> Labels:
     """Where the counterstain is lost under the DAB, unstained nuclei are still its pale ovals."""
     blobs = _blobs(-dab, diameter, BROWN_CONTRAST)
-    # Gaps in the section are paler still.
-    blobs = kept(
-        blobs, _encircled(blobs, dab, diameter) & (means(blobs, dab, blobs.max() + 1) > 0.15)
-    )
+    is_gap = means(blobs, dab < 0.1, blobs.max() + 1) > 0.05
+    blobs = kept(blobs, _encircled(blobs, dab, diameter) & ~is_gap)
     return blobs * (np.count_nonzero(blobs) > 0.05 * np.count_nonzero(dab > 0.3))
 
 
@@ -101,7 +110,9 @@ def _blob_energies(stain: Image, diameters: np.ndarray) -> np.ndarray:
     return np.array(energies)
 
 
-def _are_nuclei(brown: Labels, blue: Labels, dab: Image, diameter: float) -> bool:
+def _are_nuclei(
+    brown: Labels, blue: Labels, dab: Image, diameter: float, paler: float, oval: float
+) -> bool:
     """Whether the field's brown ovals are nuclei.
 
     Stained cytoplasm, membranes and organelles have knots of DAB too. But those are ragged or of
@@ -112,12 +123,12 @@ def _are_nuclei(brown: Labels, blue: Labels, dab: Image, diameter: float) -> boo
     count = brown.max() + 1
     level, area = means(brown, dab, count), np.bincount(brown.ravel())
     ring, around = _rings(brown, dab, diameter)
-    detached = means(ring, around > 0.55 * level[ring], count) < 0.1
+    detached = means(ring, around > paler * level[ring], count) < 0.1
     amount = level * area + 1e-9
     amount[0] = detached[0] = 0
     return bool(
         0.35 < weighted_median(area, amount) / (np.pi / 4 * diameter**2) < 2.5
-        and weighted_median(_ovality(brown), amount) > OVAL
+        and weighted_median(_ovality(brown), amount) > oval
         and np.average(detached, weights=amount) > 0.7
         and _encircled(blue, dab, diameter).sum() < 0.3 * detached.sum()
     )
