@@ -1,12 +1,14 @@
 """What `compare` found, as sentences for the report and the terminal alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from protloc.io.sheet import some_of
 from protloc.report.wording import MAX_SENTENCES, counted
+from protloc.segmentation.describe import compartment_of
 from protloc.stats.changes import FALSE_DISCOVERY_RATE, RATIO
 from protloc.stats.comparisons import CONFOUNDED, ONE_REPLICATE
 from protloc.stats.effects import PROFILE
@@ -60,12 +62,6 @@ def chance(value: float) -> str:
     return "" if pd.isna(value) else f"{value:.2g}"
 
 
-def some(names: Sequence[object], limit: int = MAX_SENTENCES) -> str:
-    """The first of a list that may be long."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(str, names[:limit])) + more
-
-
 def pair_name(line: Line) -> str:
     protein = line["protein"] or "The protein"
     return f"{protein} in {line['condition']}" if line["condition"] else protein
@@ -76,20 +72,27 @@ def verdict(findings: Findings, move: Line) -> str:
     changes = findings.of(findings.changes, move)
     ratio = changes[changes["measure"] == RATIO].iloc[0]
     if move["moved"]:
-        ways = []
-        if ratio["moved"]:
-            ways.append("into the nucleus" if ratio["effect"] > 0 else "out of the nucleus")
-        if move["to"] and move["measure"] != RATIO:
-            ways.append(f"from {move['from']} to {move['to']}")
-        if ways:
-            return "moves " + ", ".join(ways)
-        return "changes its pattern, in a way that no known location describes"
+        return _move(move, ratio)
     if pd.notna(move["q"]):
         return "no move was shown"
     if pd.isna(ratio["effect"]):
         return "not tested"
     where = f" ({level})" if (level := findings.level(ratio)) else ""
-    return f"not tested; the log2 nuclear ratio changes by {ratio['effect']:+.2f}{where}"
+    return f"the log2 nuclear ratio changes by {ratio['effect']:+.2f}{where}, with no p-value"
+
+
+def _move(move: Line, ratio: Line) -> str:
+    ways = []
+    before, after = ratio["control_mean"], ratio["control_mean"] + ratio["effect"]
+    if ratio["moved"] and compartment_of(before) != compartment_of(after):
+        ways.append("into the nucleus" if after > before else "out of the nucleus")
+    if move["to"] and move["measure"] != RATIO:
+        ways.append(f"from {move['from']} to {move['to']}")
+    if ways:
+        return "moves " + ", ".join(ways)
+    if ratio["moved"]:
+        return f"shifts towards the {ratio['to']}"
+    return "changes its pattern, though from no named location to another"
 
 
 def compare_summary(findings: Findings) -> tuple[str, ...]:
@@ -98,7 +101,7 @@ def compare_summary(findings: Findings) -> tuple[str, ...]:
     if not tested:
         lines = moves.head(MAX_SENTENCES).to_dict("records")
         effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in lines]
-        return (f"Nothing could be tested against {findings.control}.", *effects)
+        return (*effects, f"No comparison with {findings.control} could be tested.")
     sentences = [
         f"{pair_name(move)} {verdict(findings, move)} (q = {chance(move['q'])})."
         for move in hits.head(MAX_SENTENCES).to_dict("records")
@@ -117,7 +120,7 @@ def design_warnings(findings: Findings) -> list[str]:
     }
     warnings = []
     for note, moves in sorted(untested.groupby("note"), key=lambda each: each[0] != CONFOUNDED):
-        names = some([pair_name(move) for move in moves.to_dict("records")])
+        names = some_of([pair_name(move) for move in moves.to_dict("records")])
         warnings.append(f"{headings.get(note, 'Not tested:')} {names}. {note}")
     unnamed = findings.cells["row"].nunique() > 2 and (findings.cells["replicate"] == "").all()
     if unnamed and (untested["note"] == ONE_REPLICATE).any():

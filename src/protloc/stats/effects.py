@@ -22,6 +22,8 @@ Test = Callable[[Replicates, list[Comparison], np.ndarray], dict[str, np.ndarray
 _LEAST_SE = 1e-3
 # Many control wells say something, but not much, about the variance of two treated ones.
 _LENT_BY_PROTEIN = 4.0
+# Of hundreds of estimated margins some are too small, so this share of them is set aside as well.
+_MARGIN_SLACK = 0.2
 
 
 def measure_effects(replicates: Replicates, control: str, margins: Margins) -> pd.DataFrame:
@@ -126,6 +128,7 @@ def _rotate_one(replicates: Replicates, each: Comparison, margin: np.ndarray) ->
         return [effect, np.nan, np.nan, allowed, np.nan]
     along = contrast.variance(values @ shift / max(np.linalg.norm(shift), _LEAST_SE))
     beyond = np.sign(shift) * np.maximum(np.abs(shift) - margin, 0)
+    beyond *= max(1 - _MARGIN_SLACK * allowed / max(np.sqrt(np.mean(beyond**2)), _LEAST_SE), 0)
     # Rotation takes all replicates to be equally variable; noisier ones than the rest count less.
     scaled = beyond * np.sqrt(pooled / noise / contrast.unit_variance)
     p = rotation_p(scaled, each.residuals, each.residual_df)

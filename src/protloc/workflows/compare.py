@@ -17,7 +17,6 @@ from protloc.stats.changes import (
     RATIO,
     Experiment,
     find_changes,
-    level_effects,
     pool_experiment,
 )
 from protloc.stats.effects import PROFILE
@@ -88,10 +87,9 @@ def compare(
     values = features.reindex(cells.index).to_numpy(np.float32)
     experiment = pool_experiment(cells, cells[scores], values, design.control)
 
-    levels = level_effects(experiment)
-    probe = BrightnessProbe(sheet, plan, classifier, experiment, cells, settings.seed)
-    if allowances := probe.allowances(levels):
-        levels = level_effects(experiment, allowances)
+    classifiers = dict.fromkeys(cells["protein"], classifier) if classifier else {}
+    probe = BrightnessProbe(list(sheet.rows()), plan, classifiers, experiment, cells, settings.seed)
+    levels = probe.level_effects()
     measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
     changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
     findings = _findings(experiment, design, changes, cells, time_label)

@@ -5,7 +5,7 @@ brighter one may saturate; that alters texture, scores and the nuclear ratio. So
 side are spoiled to match the other, and measured again.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,10 +14,19 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from protloc.core.field import Image
-from protloc.io.sheet import Sheet
+from protloc.io.sheet import Row
 from protloc.learning.classifier import Classifier
 from protloc.report.galleries import FIELD
-from protloc.stats.changes import CANDIDATE, RATIO, SCORES, Allowance, Experiment
+from protloc.segmentation.filters import blurred
+from protloc.stats.changes import (
+    CANDIDATE,
+    RATIO,
+    SCORES,
+    Allowance,
+    Experiment,
+    find_changes,
+    level_effects,
+)
 from protloc.stats.comparisons import cells_of
 from protloc.stats.effects import PROFILE
 from protloc.workflows.executor import progress
@@ -25,8 +34,9 @@ from protloc.workflows.featuring import field_features
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.segmenting import Segmented
 
-#: In log2 units. Less than this is the ordinary scatter between wells.
-NOTABLE = 0.15
+# An allowance only raises p-values, so what is far from being a hit needs none.
+_NEAR_HIT = 0.2
+_NOTABLE = 0.05  # in log2 units
 _ENOUGH_CELLS, _MOST_FIELDS = 40, 12
 # Unspecific signal in the cell, as a share of the brighter side's mean; and its upper limit.
 _HAZE, _MOST_HAZE = 0.03, 0.3
@@ -34,22 +44,32 @@ _HAZE, _MOST_HAZE = 0.03, 0.3
 _SAFETY = 1.5
 
 Shifts = dict[str, np.ndarray]
+#: Fields, each with its cells that count.
+Sample = list[tuple[Segmented, pd.DataFrame]]
 
 
 @dataclass(frozen=True)
 class BrightnessProbe:
-    sheet: Sheet
+    rows: Sequence[Row]
     plan: Plan
-    classifier: Classifier | None
+    #: By protein; empty without a model.
+    classifiers: Mapping[str, Classifier]
     experiment: Experiment
     #: The cells that count, with the design's columns.
     cells: pd.DataFrame
     seed: int
 
-    def allowances(self, effects: pd.DataFrame) -> dict[tuple[str, str], Allowance]:
+    def level_effects(self) -> pd.DataFrame:
+        """The experiment's effects, each tested for what exceeds brightness."""
+        effects = level_effects(self.experiment)
+        allowances = self._allowances(effects)
+        return level_effects(self.experiment, allowances) if allowances else effects
+
+    def _allowances(self, effects: pd.DataFrame) -> dict[tuple[str, str], Allowance]:
         """For each protein and condition that could be a hit, and differs in brightness."""
-        size = effects["brightness"].abs()
-        suspects = effects.assign(size=size)[(effects["p"] <= 0.05) & (size > NOTABLE)]
+        near = find_changes(effects).query(f"q <= {_NEAR_HIT}")[CANDIDATE].drop_duplicates()
+        suspects = effects.assign(size=effects["brightness"].abs()).merge(near)
+        suspects = suspects[(suspects["p"] <= _NEAR_HIT) & (suspects["size"] > _NOTABLE)]
         levels = suspects.sort_values("size", ascending=False).drop_duplicates(CANDIDATE)
         return {
             (level["protein"], level["condition"]): self._allowance(level)
@@ -60,42 +80,40 @@ class BrightnessProbe:
         dim, bright = cells_of(self.cells, level, self.experiment.control)
         if level["brightness"] < 0:
             dim, bright = bright, dim
-        factor = 2 ** level["size"]
-        noise = np.median([_noise(each) / _signal(own) for each, own in self._sample(dim)])
+        dim_fields, bright_fields = self._sample(dim), self._sample(bright)
+        noise = pd.DataFrame(_noise(each) for each, _ in dim_fields).median().sort_index()
         rng = np.random.default_rng(self.seed)
-        spoil = partial(_dimmed, noise=noise, factor=factor, rng=rng)
-        shifts = self._shifts(level["protein"], bright, spoil)
+        # One at a time, since noise shrinks a cell's outline and haze would hide that.
+        trials: list[tuple[Sample, Callable[[Segmented], Image]]] = [
+            (bright_fields, partial(_noisier, noise=noise, rng=rng)),
+            (bright_fields, partial(_hazier, factor=2 ** level["size"])),
+        ]
         if (saturated := bright["flags"].str.contains("saturated")).any():
-            ceiling = np.median(
-                [_peak(each) / _signal(own) for each, own in self._sample(bright[saturated])]
-            )
-            clipped = self._shifts(level["protein"], dim, partial(_clipped, ceiling=ceiling))
-            shifts = {kind: shifts[kind] + clipped[kind] for kind in shifts}
-        return Allowance(level["size"], shifts)
+            ceiling = np.median([_ceiling(each) for each, _ in self._sample(bright[saturated])])
+            trials.append((dim_fields, partial(_clipped, ceiling=ceiling)))
+        shifts = [self._shifts(level["protein"], *trial) for trial in trials]
+        total = {kind: sum(each[kind] for each in shifts) for kind in self.experiment.kinds}
+        return Allowance(level["size"], total)
 
-    def _sample(self, cells: pd.DataFrame) -> Iterator[tuple[Segmented, pd.DataFrame]]:
-        """Some of the cells' fields, from as many replicates as may be, each with its cells."""
+    def _sample(self, cells: pd.DataFrame) -> Sample:
+        """Some of the cells' fields, from as many replicates as may be."""
         fields = cells.drop_duplicates(FIELD)
         turns = fields.groupby(["plate", "replicate"]).cumcount().to_numpy()
-        by_field, taken = cells.groupby(FIELD), 0
-        for row, series, frame in fields[FIELD].to_numpy()[turns.argsort(kind="stable")][
-            :_MOST_FIELDS
-        ]:
-            own = by_field.get_group((row, series, frame))
-            for each in segment_row(self.sheet.row(row), self.plan):
+        by_field, sample = cells.groupby(FIELD), []
+        for row, series, frame in fields[FIELD].to_numpy()[turns.argsort(kind="stable")]:
+            for each in segment_row(self.rows[row - 1], self.plan):
                 if (each.field.series + 1, each.field.frame + 1) == (series, frame):
-                    yield each, own
+                    sample.append((each, by_field.get_group((row, series, frame))))
                     break
-            if (taken := taken + len(own)) >= _ENOUGH_CELLS:
-                return
+            if len(sample) == _MOST_FIELDS or sum(len(own) for _, own in sample) >= _ENOUGH_CELLS:
+                break
+        return sample
 
-    def _shifts(
-        self, protein: str, cells: pd.DataFrame, spoil: Callable[[Segmented, float], Image]
-    ) -> Shifts:
-        """An upper bound on the mean change of each measure when these cells are spoiled."""
+    def _shifts(self, protein: str, sample: Sample, spoil: Callable[[Segmented], Image]) -> Shifts:
+        """An upper bound on the mean change of each measure when these fields are spoiled."""
         differences: dict[str, list[np.ndarray]] = {kind: [] for kind in self.experiment.kinds}
-        for before, own in self._sample(cells):
-            channels = {**before.field.channels, "protein": spoil(before, _signal(own))}
+        for before, own in sample:
+            channels = {**before.field.channels, "protein": spoil(before).astype(np.float32)}
             # Cells are found anew, since their outlines may follow the protein.
             after = Segmented(replace(before.field, channels=channels), before.unit)
             if len(after.table):
@@ -113,40 +131,58 @@ class BrightnessProbe:
                 nearest
             )
             measures[PROFILE] = self.experiment.scaled(protein, features.values)
-            if self.classifier:
-                measures[SCORES] = self.classifier.predict(features).probability
+            if self.classifiers:
+                measures[SCORES] = self.classifiers[protein].predict(features).probability
         return measures
 
 
-def _signal(cells: pd.DataFrame) -> float:
-    return max(float(cells["intensity"].mean()), 1e-30)
+def _smooth(segmented: Segmented) -> Image:
+    return blurred(segmented.clean.channels["protein"], 1.5).clip(0)
 
 
-def _noise(segmented: Segmented) -> float:
-    """The standard deviation of pixel noise in cells, from the finest diagonal detail."""
-    image = segmented.field.channels["protein"]
-    detail = np.diff(np.diff(image, axis=0), axis=1)[segmented.cells.labels[1:, 1:] > 0] / 2
-    return float(np.sqrt(np.pi / 2) * np.abs(detail).sum() / max(len(detail), 1))
+def _signal(segmented: Segmented) -> float:
+    """The brightness where the protein is. Unlike a cell's mean, it ignores the outline."""
+    inside = _smooth(segmented)[segmented.cells.labels > 0].astype(float)
+    return float(inside @ inside / inside.sum()) if inside.any() else 1.0
 
 
-def _peak(segmented: Segmented) -> float:
-    return float(segmented.clean.channels["protein"].max())
+def _levels(segmented: Segmented) -> np.ndarray:
+    """Each pixel's local brightness, on a scale that is nearly logarithmic."""
+    return 2 * np.arcsinh(4 * _smooth(segmented) / _signal(segmented))
 
 
-def _dimmed(
-    segmented: Segmented, signal: float, noise: float, factor: float, rng: np.random.Generator
-) -> Image:
-    """The protein as it would look `factor` times dimmer, with `noise` for each unit of signal."""
-    image = segmented.field.channels["protein"]
-    missing = np.sqrt(max((noise * signal) ** 2 - _noise(segmented) ** 2, 0))
-    haze = signal * min(_HAZE * (factor - 1), _MOST_HAZE) * (segmented.cells.labels > 0)
-    return (image + haze + rng.normal(0, missing, image.shape)).astype(np.float32)
+def _noise(segmented: Segmented) -> pd.Series:
+    """Pixel noise over signal at each whole level, from the finest diagonal detail.
+
+    Shot noise grows with the light, so one number would not do.
+    """
+    detail = np.diff(np.diff(segmented.field.channels["protein"], axis=0), axis=1) / 2
+    levels = _levels(segmented)[1:, 1:].round().astype(int)
+    sizes = pd.Series(np.abs(detail).ravel()).groupby(levels.ravel()).mean()
+    return sizes * np.sqrt(np.pi / 2) / _signal(segmented)
 
 
-def _clipped(segmented: Segmented, signal: float, ceiling: float) -> Image:
-    """The protein as it would look if it saturated at `ceiling` times its signal."""
-    excess = np.maximum(segmented.clean.channels["protein"] - ceiling * signal, 0)
-    return (segmented.field.channels["protein"] - excess).astype(np.float32)
+def _noisier(segmented: Segmented, noise: pd.Series, rng: np.random.Generator) -> Image:
+    levels = _levels(segmented)
+    wanted, present = (np.interp(levels, each.index, each) for each in (noise, _noise(segmented)))
+    missing = _signal(segmented) * np.sqrt(np.maximum(wanted**2 - present**2, 0))
+    return segmented.field.channels["protein"] + rng.normal(0, missing)
+
+
+def _hazier(segmented: Segmented, factor: float) -> Image:
+    """With the unspecific signal that it would show if it were `factor` times dimmer."""
+    haze = segmented.table["intensity"].mean() * min(_HAZE * (factor - 1), _MOST_HAZE)
+    return segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)
+
+
+def _ceiling(segmented: Segmented) -> float:
+    return float(segmented.clean.channels["protein"].max() / segmented.table["intensity"].mean())
+
+
+def _clipped(segmented: Segmented, ceiling: float) -> Image:
+    """As if it saturated at `ceiling` times its cells' mean."""
+    excess = segmented.clean.channels["protein"] - ceiling * segmented.table["intensity"].mean()
+    return segmented.field.channels["protein"] - np.maximum(excess, 0)
 
 
 def _upper_bound(differences: list[np.ndarray]) -> np.ndarray:

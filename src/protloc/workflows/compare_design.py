@@ -7,8 +7,7 @@ import pandas as pd
 
 from protloc.core.errors import InputError
 from protloc.core.locations import label_key
-from protloc.io.sheet import Sheet
-from protloc.report.compare_wording import some
+from protloc.io.sheet import Sheet, some_of
 from protloc.report.wording import counted
 from protloc.stats.changes import CANDIDATE
 from protloc.stats.replicates import LEVEL
@@ -68,9 +67,11 @@ def read_design(sheet: Sheet, control: str | None) -> Design:
 
 
 def _left_out(rows: pd.DataFrame, which: pd.Series, why: str) -> list[str]:
-    numbers = list(rows.index[which])
+    numbers = list(map(str, rows.index[which]))
     return (
-        [f"Left out {counted(len(numbers), 'row')} with {why}: {some(numbers)}."] if numbers else []
+        [f"Left out {counted(len(numbers), 'row')} with {why}: {some_of(numbers)}."]
+        if numbers
+        else []
     )
 
 
@@ -83,7 +84,7 @@ def _control(rows: pd.DataFrame, control: str | None, sheet: Sheet) -> str:
         return NO_DOSE if (rows["dose"] == 0).any() and (rows["dose"] > 0).any() else START
     cause = f"No row has the condition `{control}`" if control else "No control was named"
     raise InputError(
-        cause, f"Give one of these with --control: {some(names, _LISTED)}.", sheet.source
+        cause, f"Give one of these with --control: {some_of(names, _LISTED)}.", sheet.source
     )
 
 
