@@ -1,13 +1,15 @@
 """Giving roles to the named channels of a folder or a LoadData sheet."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from protloc.core.errors import SetupError
+from protloc.core.errors import InputError, SetupError
 from protloc.core.field import ROLES, Role
-from protloc.io.channel_words import is_dna_stain, number_in
+from protloc.io.channel_words import Kind, is_dna_stain, kinds_of, number_in
 from protloc.io.channels import assign_roles, describe_roles, is_ihc, parse_channels
-from protloc.io.columns import CHANNEL_COLUMN, IMAGE_COLUMNS, channel_column
+from protloc.io.columns import CHANNEL_COLUMN, IMAGE_COLUMNS, PLANE_SEPARATOR, channel_column
 from protloc.io.formats.stack import Channel
+from protloc.io.images import open_image
 from protloc.io.sheet import Sheet
 
 _HEADERS_RULE = (
@@ -40,7 +42,7 @@ def settle_roles(sheet: Sheet, option: str | None) -> Sheet:
 
 
 def _with_roles(sheet: Sheet, names: list[str], wanted: dict[Role, str]) -> Sheet:
-    channels, numbers = [Channel(name) for name in names], _numbers(names)
+    channels, numbers = [_channel(sheet, name) for name in names], _numbers(names)
     roles = assign_roles(channels, wanted, sheet.source, numbers)
     note = describe_roles(roles, channels, numbers)
     is_by_place = numbers is None and any(choice.isdigit() for choice in wanted.values())
@@ -58,6 +60,20 @@ def _with_roles(sheet: Sheet, names: list[str], wanted: dict[Role, str]) -> Shee
         if target not in table:
             table = table.rename(columns={channel_column(names[roles[role]], "mask"): target})
     return replace(sheet, table=table).noting(note)
+
+
+def _channel(sheet: Sheet, name: str) -> Channel:
+    """Files that are named `w1` or `ch2` may name their dye inside."""
+    files = sheet.table[channel_column(name)]
+    if kinds_of(name) <= {Kind.NUMBER} and number_in(name) is not None:
+        for text in files[files != ""].head(1):
+            with (
+                suppress(InputError),
+                open_image(sheet.folder / text.split(PLANE_SEPARATOR)[0]) as [first, *_],
+            ):
+                if len(first.channels) == 1:
+                    return Channel(name, first.channels[0].words)
+    return Channel(name)
 
 
 def _numbers(names: list[str]) -> list[int] | None:

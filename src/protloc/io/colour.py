@@ -8,6 +8,8 @@ from protloc.io.formats.stack import Channel, Index, Stack
 
 _RGB = ("red", "green", "blue")
 _LARGEST_LUT_STEP = 32
+#: Larger pictures are judged on a sample of their pixels.
+_LONGEST_SIDE = 4096
 # JPEG bleeds colour within blocks of 16 pixels but keeps their means, apart from clipping at 0.
 _JPEG_BLOCK = 16
 _JPEG_BLEED = 0.08
@@ -76,6 +78,8 @@ def lone_sample(picture: np.ndarray, lossy: bool) -> int | None:
     samples = [picture[..., s] for s in range(picture.shape[2])]
     if all(np.array_equal(samples[0], other, equal_nan=True) for other in samples[1:]):
         return 0
+    step = 1 + max(picture.shape) // _LONGEST_SIDE
+    picture = picture[::step, ::step]
     values = _without_lettering(np.nan_to_num(picture.astype(np.float32), posinf=0, neginf=0))
     values = _block_means(values) if lossy else values.reshape(-1, len(samples))
     strongest = int(values.sum(axis=0, dtype=np.float64).argmax())

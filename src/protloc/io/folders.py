@@ -111,12 +111,20 @@ def _read_names(
                 return "", names
         cause = f"--pattern {options.pattern} fits no file, such as {images[0].path}"
         raise SetupError(cause, "It must cover the whole name; * stands for any text.", folder)
-    if imager := imager_names([entry.stem for entry in images]):
-        return imager[0], [
-            name and replace(name, key=(*entry.folders, *name.key))
-            for entry, name in zip(images, imager[1], strict=True)
-        ]
-    return "", free_names(paths, bool(options.plate_map), by_channel=not is_ihc(options.channels))
+    scheme, named = imager_names([entry.stem for entry in images]) or ("", [])
+    if not _has_channels(named):
+        free = free_names(paths, bool(options.plate_map), by_channel=not is_ihc(options.channels))
+        # `DAPI_A01` fits an imager's `plate_A01`, but DAPI is no plate.
+        if not scheme or _has_channels(free):
+            return "", free
+    return scheme, [
+        name and replace(name, key=(*entry.folders, *name.key))
+        for entry, name in zip(images, named, strict=True)
+    ]
+
+
+def _has_channels(names: list[Name | None]) -> bool:
+    return any(name.channel for name in names if name)
 
 
 def _fields(images: list[Entry], names: list[Name | None]) -> dict[tuple[str, ...], _Field]:
@@ -209,12 +217,12 @@ def _table(fields: Iterable[_Field]) -> pd.DataFrame:
     table = pd.DataFrame(
         [row for _, row in sorted(rows, key=lambda row: row[0])], dtype=str
     ).fillna("")
-    files = sorted(
+    first = sorted(
         filter(holds_files, table.columns), key=lambda c: (c.endswith("mask"), natural_order(c))
     )
     # An imager numbers its time points even if there is only one.
     constant = [c for c in ("time", "timeline") if c in table and table[c].nunique() == 1]
-    columns = dict.fromkeys([*files, *(c for c in _SHOWN_FIRST if c in table), *table.columns])
+    columns = dict.fromkeys([*first, *(c for c in _SHOWN_FIRST if c in table), *table.columns])
     return table[[column for column in columns if column not in constant]]
 
 

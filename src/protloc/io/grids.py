@@ -7,7 +7,7 @@ import itertools
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,7 @@ MAX_BYTES = 2**30
 
 #: A header is looked for this far down.
 _HEAD_LINES = 100
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 #: How much a line looks like the header of the table that is wanted; 0 if not at all.
 HeaderScore = Callable[[Sequence[str]], int]
@@ -74,7 +75,7 @@ def read_grids(path: Path, score: HeaderScore) -> list[Grid]:
         if start == b"\xd0\xcf\x11\xe0" or path.suffix.casefold() in (".ods", ".numbers"):
             cause = "This kind of file is not read, nor is a workbook with a password"
             raise InputError(cause, "Save a sheet as XLSX or CSV, an image as OME-TIFF.", path)
-        return list(_worksheets(path)) if start == b"PK\x03\x04" else [_text_grid(path, score)]
+        return _worksheets(path) if start == b"PK\x03\x04" else [_text_grid(path, score)]
 
 
 def _text_grid(path: Path, score: HeaderScore) -> Grid:
@@ -124,17 +125,20 @@ def _too_many_cells(line: int, separator: str, path: Path) -> InputError:
     )
 
 
-def _worksheets(path: Path) -> Iterator[Grid]:
+def _worksheets(path: Path) -> list[Grid]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
     _refuse_past(unpacked, MAX_BYTES, "bytes when unpacked", path)
     # It warns of styles and validation rules that it drops, which hold no values.
-    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            visible = [each for each in book.worksheets if each.sheet_state == "visible"]
-            yield from [Grid(_worksheet_cells(each, path), each.title) for each in visible]
+    with (
+        warnings.catch_warnings(action="ignore"),
+        path.open("rb") as file,
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+    ):
+        visible = [each for each in book.worksheets if each.sheet_state == "visible"]
+        return [Grid(_worksheet_cells(each, path), each.title) for each in visible]
 
 
 def _worksheet_cells(worksheet: Any, path: Path) -> pd.DataFrame:
@@ -143,10 +147,9 @@ def _worksheet_cells(worksheet: Any, path: Path) -> pd.DataFrame:
     # The streaming reader tells neither of merged cells nor of formulas that have no value.
     with worksheet._get_source() as source:
         xml = source.read()
-    if formula := re.search(rb'<c r="(\w+)"[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>', xml):
-        if b't="str"' not in formula[0]:
-            cause = f"The formula in cell {formula[1].decode()} has never been calculated"
-            raise InputError(cause, "Open the workbook in a spreadsheet program and save it.", path)
+    if formula := _UNCALCULATED.search(xml):
+        cause = f"The formula in cell {formula[1].decode()} has never been calculated"
+        raise InputError(cause, "Open the workbook in a spreadsheet program and save it.", path)
     worksheet.reset_dimensions()  # Some programs write wrong ones.
     lines, width = [], 0
     for values in worksheet.iter_rows():

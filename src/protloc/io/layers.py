@@ -160,7 +160,7 @@ def _without_samples(stack: Stack) -> Stack:
 def _refuse_grey(stack: Stack, file: Path) -> None:
     picture = stack.read({"Z": stack.size("Z") // 2})[..., :3]
     if picture.shape[2] == 3 and (picture == picture[..., :1]).all() and np.ptp(picture[..., 0]):
-        cause = "It is a grey picture stored as RGB, so it has one channel, and --channels asks for more"
+        cause = "It is grey stored as RGB: one channel, where --channels asks for more"
         raise InputError(cause, "Give the file that holds the separate channels.", file)
 
 

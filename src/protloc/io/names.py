@@ -4,8 +4,9 @@ Files are one field's channels if their names differ in one place only, and chan
 there: `a_DAPI` and `a_GFP`, `Channel 1-A-01` and `Channel 2-A-01`.
 """
 
+import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -52,10 +53,13 @@ def _channels(paths: Sequence[str]) -> dict[str, tuple[str, str]]:
     ranks = {
         key: _rank(list(group.values()), key.endswith(_GAP))
         for key, group in groups.items()
-        if len(group) > 1
+        if 1 < len(group) <= _MOST_CHANNELS
     }
     found: dict[str, tuple[str, str]] = {}
-    for key in sorted(filter(ranks.get, ranks), key=lambda k: (-ranks[k], -len(groups[k]), k)):
+    # The true set of channels comes again in field after field.
+    sets = {key: frozenset(groups[key].values()) for key, rank in ranks.items() if rank}
+    repeats = Counter(sets.values())
+    for key in sorted(sets, key=lambda key: (-ranks[key], -repeats[sets[key]], key)):
         if not found.keys() & groups[key].keys():
             found |= {path: (key, text) for path, text in groups[key].items()}
     # A field may lack all of its channels but one.
@@ -75,7 +79,7 @@ def _places(path: str) -> Iterator[tuple[int, int]]:
     """The parts of a path that could name a channel."""
     words = [(start, end) for start, end, _ in find_words(path)]
     yield from words
-    for (start, middle), (after, end) in zip(words, words[1:], strict=False):
+    for (start, middle), (after, end) in itertools.pairwise(words):
         if after - middle <= 1 and path[middle] != "/":
             yield start, end  # As in `ch1_DAPI`.
     # Other words and numbers show when 488 or c2 is merely one of a running count.
@@ -86,7 +90,8 @@ def _places(path: str) -> Iterator[tuple[int, int]]:
 def _rank(texts: Collection[str], ends_name: bool) -> int:
     """How surely these are the names of channels; 0 if they are not."""
     kinds = [kinds_of(text) for text in texts]
-    if len(texts) > _MOST_CHANNELS:
+    words = [{text[start:end] for start, end, _ in find_words(text)} for text in texts]
+    if set.intersection(*words):
         return 0
     # `nucleus_01` is as likely a class of images, but `01_nucleus` is a channel.
     has_nucleus = ends_name and any(text.casefold() in _NUCLEUS for text in texts)
@@ -113,7 +118,7 @@ def _last(regex: re.Pattern[str], name: Name) -> re.Match[str] | None:
 
 def _with_z(names: dict[str, Name]) -> dict[str, Name]:
     stacked = {}
-    depths = defaultdict(set)
+    depths: dict[tuple[str, ...], set[int]] = defaultdict(set)
     for path, name in names.items():
         if match := _last(_Z, name):
             key = (match.string[: match.start()] + _GAP + match.string[match.end() :],)

@@ -143,7 +143,7 @@ def _plate_columns(cells: Sequence[str]) -> dict[int, str]:
 def _drawn_plates(grid: Grid) -> Iterator[tuple[list[str], pd.DataFrame]]:
     """Each plate drawn in a grid: the texts that could be its name, and its wells."""
     lines = grid.cells.to_numpy().tolist()
-    top = 0
+    start = top = 0
     while top < len(lines):
         columns = _plate_columns(lines[top])
         side = min(columns, default=1) - 1
@@ -153,7 +153,8 @@ def _drawn_plates(grid: Grid) -> Iterator[tuple[list[str], pd.DataFrame]]:
             end += 1
         rows = range(top + 1, end)
         if rows:
-            above = [cell for line in lines[max(top - 2, 0) : top] for cell in line if cell]
+            previous: list[str] = next(filter(any, reversed(lines[start:top])), [])
+            above = [cell for cell in previous if cell]
             wells = [
                 (n + 1, well_at(lines[n][side], column), lines[n][place])
                 for n in rows
@@ -163,6 +164,7 @@ def _drawn_plates(grid: Grid) -> Iterator[tuple[list[str], pd.DataFrame]]:
             table = pd.DataFrame(wells, columns=["line", "well", "value"]).set_index("line")
             titles = [lines[top][side], above[0] if len(above) == 1 else "", grid.title]
             yield [title for title in titles if title], table.astype(str)
+            start = end
         top = end
 
 

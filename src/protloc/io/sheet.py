@@ -64,6 +64,11 @@ class Sheet:
             size = None if np.isnan(sizes[i]) else float(sizes[i])
             yield Row(i + 1, files, size, None if np.isnan(series[i]) else int(series[i]) - 1)
 
+    def row(self, number: int) -> Row:
+        """The row with this number, from 1."""
+        alone = replace(self, table=self.table.iloc[[number - 1]], lines=())
+        return replace(next(alone.rows()), number=number)
+
     def numbers(self, column: str) -> np.ndarray:
         """NaN where a cell is empty, or the sheet has no such column."""
         if column not in self.table:
@@ -71,12 +76,13 @@ class Sheet:
         text = self.table[column]
         values = text.where(text.str.fullmatch(NUMBER)).astype(float).to_numpy(copy=True)
         is_wrong = ~np.isfinite(values) & (text != "").to_numpy()
-        self.refuse(column, is_wrong, "is not a number", "Write the number alone, with no unit.")
+        fix = "Write the number alone, with a decimal point and no unit or mark between thousands."
+        self.refuse(column, is_wrong, "is not clearly a number", fix)
         return values
 
     def refuse(self, column: str, is_wrong: np.ndarray, cause: str, fix: str) -> None:
         """Raise for the first wrong value of a column, naming its line."""
-        for i in np.flatnonzero(is_wrong):
+        for i in np.flatnonzero(is_wrong)[:1].tolist():
             where = f"line {self.lines[i]}" if len(self.lines) == len(is_wrong) else f"row {i + 1}"
             value = self.table[column].iloc[i]
             raise InputError(f"`{value}` in {where}, column `{column}`, {cause}", fix, self.source)

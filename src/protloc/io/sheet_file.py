@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -27,7 +28,7 @@ from protloc.io.sheet import Sheet, some_of
 from protloc.io.tables import write_csv
 from protloc.io.values import clean_values
 
-_REMARK = r"(?i)#\s|#\w+:|```|(?:grand )?totals?\b|sum\b|average\b|(?:exported|generated|notes?)\b"
+_REMARK = r"(?i)#\s|#\w+:|```|(?:grand )?totals?\b|sum\b|average\b|exported\b|notes?:"
 _UNIT = r"(?i)|[(\[].*[)\]]|[munµμp]m|s|min|h|units?|-"
 _EXCEL_ROWS = 1_048_575
 
@@ -139,7 +140,7 @@ def _standard_headers(table: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, li
 
 def _unused_images(table: pd.DataFrame) -> list[str]:
     return [
-        f"The column `{name}` lists images, but its header gives them no role, so they are not read."
+        f"The column `{name}` lists images but has no role, so they are not read."
         for name in table.columns
         if not holds_files(name) and _has_files(table[name])
     ]
@@ -151,10 +152,8 @@ def _without_remarks(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     rest = table[~pd.concat(map(_names_file, _columns(files)), axis=1).any(axis=1)]
     if not len(rest):
         return table, []
-    is_remark = pd.concat([cells.str.match(_REMARK) for cells in _columns(rest)], axis=1).any(
-        axis=1
-    )
-    lines = set(rest.index[is_remark])
+    first_cells = rest.where(rest != "").bfill(axis=1).iloc[:, 0]
+    lines = set(rest.index[first_cells.str.match(_REMARK)])
     first = table.iloc[0]
     is_in_um = header_key(first.get("pixel_size_um", "")) in ("", "um")
     if first.str.fullmatch(_UNIT).all() and is_in_um:
@@ -165,7 +164,7 @@ def _without_remarks(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return table.drop(index=list(lines)), [note]
 
 
-def write_sheet(sheet: Sheet, path: Path) -> None:
+def write_sheet(sheet: Sheet, path: Path) -> Sheet:
     """Write XLSX, TSV or CSV, by the suffix, with paths that start at the new file's folder."""
     table = sheet.table.copy()
     origin, destination = sheet.folder.resolve(), path.parent.resolve()
@@ -181,6 +180,7 @@ def write_sheet(sheet: Sheet, path: Path) -> None:
         _write_workbook(table, path)
     else:
         write_csv(table, path, separator="\t" if suffix == ".tsv" else ",")
+    return replace(sheet, table=table, source=path, lines=())
 
 
 def _relative(file: Path, folder: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from protloc.core.errors import InputError
-from protloc.core.locations import label_key
+from protloc.core.locations import GO_IDS, label_key
 from protloc.io.columns import ID_COLUMNS, NUMBER_COLUMNS, holds_files
 from protloc.io.wells import well_name
 
@@ -44,6 +44,7 @@ def clean_values(
         fix = "Format the column as text, and type the gene's name again (SEPT2, MARCH1)."
         _refuse(table["protein"], _DATE, "looks like a gene that Excel made a date", fix, source)
     if "location" in table:
+        table["location"] = _map(table["location"], _plain_location)
         _refuse_other_joins(table["location"], source)
     numeric = [column for column in NUMBER_COLUMNS if column in table]
     for column in numeric:
@@ -86,9 +87,12 @@ def _uses_decimal_commas(numbers: pd.DataFrame, separator: str) -> bool:
 def _plain_numbers(values: pd.Series, uses_commas: bool, source: Path) -> pd.Series:
     cause = "could have a decimal mark or a mark between thousands"
     fix = "Write thousands without a mark, and use one decimal mark throughout."
-    _refuse(values, _EITHER % (r"\." if uses_commas else ","), cause, fix, source)
+    if uses_commas:
+        _refuse(values, _EITHER % r"\.", cause, fix, source)
 
     def plain(text: str) -> str:
+        if not uses_commas and re.fullmatch(_EITHER % ",", text):
+            return text  # It is refused if the column is ever needed.
         if _DECIMAL_COMMA.fullmatch(text):
             return re.sub("[. ']", "", text).replace(",", ".")
         return re.sub("[, ']", "", text) if _GROUPED.fullmatch(text) else text
@@ -96,12 +100,16 @@ def _plain_numbers(values: pd.Series, uses_commas: bool, source: Path) -> pd.Ser
     return _map(values, plain)
 
 
+def _plain_location(text: str) -> str:
+    return re.sub(r"\.(?=\s*(;|$))", "", unicodedata.normalize("NFKC", text))
+
+
 def _refuse_other_joins(locations: pd.Series, source: Path) -> None:
     texts = locations.unique().tolist()
-    known = {label_key(part) for text in texts for part in text.split(";")}
+    known = {label_key(part) for text in (*texts, *GO_IDS) for part in text.split(";")}
     for text in texts:
         parts = re.split("[,|]", text)
-        if len(parts) > 1 and any(label_key(part) in known for part in parts if part):
+        if len(parts) > 1 and all(label_key(part) in known for part in parts):
             fix = "Join several locations with `;`. If this is one, leave the mark out of its name."
             _refuse(locations, re.escape(text), "would count as one new class", fix, source)
 
@@ -111,7 +119,7 @@ def _same_text(text: str) -> str:
 
 
 _SPELLINGS: dict[str, Callable[[str], str]] = {
-    "location": lambda text: label_key(_same_text(text)).rstrip("."),
+    "location": label_key,
     "condition": lambda text: _same_text(text).casefold(),
     "fold": lambda text: text.removesuffix(".0"),
     "well": lambda text: well_name(text) or text,
@@ -122,9 +130,8 @@ def _one_spelling(values: pd.Series, key: Callable[[str], str]) -> tuple[pd.Seri
     """Where one id is typed in two ways, all rows get the commoner."""
     commonest: dict[str, str] = {}
     changes = {}
-    for text in (
-        values.value_counts(sort=False).sort_values(ascending=False, kind="stable").index.tolist()
-    ):
+    counts = values.value_counts(sort=False).to_dict()
+    for text in sorted(counts, key=lambda text: (-counts[text], not text.isascii())):
         if (usual := commonest.setdefault(key(text), text)) != text:
             changes[text] = usual
     if not changes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from nd2 import ND2File
@@ -35,6 +36,6 @@ def open_nd2(path: Path) -> Iterator[list[Stack]]:
         size = volume.axesCalibration[0] if volume and volume.axesCalibrated[0] else None
         seconds = None
         if "T" in sizes and described:
-            frames = (file.frame_metadata(frame_number({"T": t})) for t in range(sizes["T"]))
+            frames: Any = (file.frame_metadata(frame_number({"T": t})) for t in range(sizes["T"]))
             seconds = [frame.channels[0].time.relativeTimeMs / 1000 for frame in frames]
         yield [Stack(sizes, file.dtype, read, channels, to_micrometres(size, "um"), seconds)]
