@@ -14,9 +14,13 @@ COMMANDS = {
     "train": "analysis",
     "evaluate": "evaluate",
     "compare": "compare",
+    "review": "teaching",
+    "learn": "teaching",
     "segment": "analysis",
     "measure": "analysis",
+    "scan": "scan",
     "inspect": "files",
+    "hpa": "hpa",
     "demo": "analysis",
 }
 

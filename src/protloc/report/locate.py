@@ -1,5 +1,6 @@
 """The report of `locate`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,14 +11,20 @@ from protloc.report.colours import call_colours
 from protloc.report.galleries import from_many_images, outlined_fields, spread, with_portraits
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
+from protloc.report.pictures import data_uri
 from protloc.report.plots import histogram
+from protloc.report.portraits import Portrait
 
 GALLERY = 6
 MAX_GALLERIES = 14
 
 
 def write_locate_report(
-    run: Run, images: pd.DataFrame, cells: pd.DataFrame, proteins: pd.DataFrame
+    run: Run,
+    images: pd.DataFrame,
+    cells: pd.DataFrame,
+    proteins: pd.DataFrame,
+    prototypes: Mapping[int, Portrait] | None = None,
 ) -> None:
     if run.model is None:
         # Without a model the compartment is the only call, so it is what the colours show.
@@ -42,6 +49,8 @@ def write_locate_report(
             .items()
         },
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES])),
+        prototypes=prototypes or {},
+        data_uri=data_uri,
         plots=_distributions(run, cells, colours),
         flags=flag_counts(cells),
     )

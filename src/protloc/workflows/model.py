@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -10,15 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from protloc.core.errors import InputError
+from protloc.core.errors import InputError, SetupError
 from protloc.core.locations import format_label_set, parse_label_sets
 from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
+from protloc.report.portraits import Portrait
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.imaging import Imaging
 from protloc.workflows.recipe import Recipe
+from protloc.workflows.settings import Settings
 from protloc.workflows.storage import decode, read_manifest, write_archive
 
 FORMAT = "protloc model"
@@ -42,6 +45,12 @@ class Model:
     unmixing: str = "density"
     #: Sentences for the reports of its results: what it was trained on, its credit and limits.
     about: tuple[str, ...] = ()
+    #: The protein of each training picture that names one, by the picture's fingerprint.
+    proteins: Mapping[str, str] = field(default_factory=dict)
+    #: How many of the memory's lines, its last ones, were added by `learn`.
+    n_taught: int = 0
+    #: For a model of prototypes: one for each line of the memory, since any may become one.
+    portraits: tuple[Portrait, ...] = ()
     #: The name and SHA-256 of the file that it was read from.
     name: str = field(default="", compare=False)
     sha256: str = field(default="", compare=False)
@@ -55,10 +64,30 @@ class Model:
             "classes": list(self.classifier.named_classes),
             "multilabel": self.classifier.multilabel_,
             "features": list(self.recipe.features),
+            "feature_versions": feature_versions(self.recipe),
             **asdict(self.imaging),
+            "unmixing": self.unmixing,
             "novelty_threshold": self.classifier.threshold_,
             "about": list(self.about),
         }
+
+    def prototypes(self) -> dict[int, Portrait]:
+        """The portraits, by the number that calls have in `prototype`."""
+        return {each.line: each for each in self.portraits if each.line is not None}
+
+
+def new_model_path(out: Path | str, settings: Settings) -> Path:
+    """Where a model may be written: never over a file, unless that was asked for."""
+    path = Path(out).absolute()
+    if path.is_dir():
+        raise SetupError(
+            "This is a folder, and a model is one file", f"Try -o {path / 'my.model'}.", path
+        )
+    if path.exists() and not settings.overwrite:
+        raise SetupError(
+            "This file exists", "Choose another name with -o, or add --overwrite.", path
+        )
+    return path
 
 
 def save_model(model: Model, path: Path) -> Model:
@@ -68,12 +97,17 @@ def save_model(model: Model, path: Path) -> Model:
         "format_version": FORMAT_VERSION,
         "written_by": version("protloc"),
         "recipe": asdict(model.recipe),
-        "feature_versions": _feature_versions(model.recipe),
+        "feature_versions": feature_versions(model.recipe),
         "imaging": asdict(model.imaging),
         "unmixing": model.unmixing,
         "about": model.about,
         "classifier": model.classifier,
         "memory": None if model.memory is None else _examples_as_data(model.memory),
+        "proteins": dict(model.proteins),
+        "n_taught": model.n_taught,
+        "portraits": [
+            vars(each) | {"jpeg": np.frombuffer(each.jpeg, np.uint8)} for each in model.portraits
+        ],
     }
     write_archive(content, path)
     return _named(model, path)
@@ -121,13 +155,13 @@ def _check_format(manifest: dict[str, Any], path: Path) -> None:
         )
 
 
-def _feature_versions(recipe: Recipe) -> dict[str, dict[str, Any]]:
+def feature_versions(recipe: Recipe) -> dict[str, dict[str, Any]]:
     sets = {name: feature_set(name) for name in recipe.features}
     return {name: {"version": s.version, "revision": s.revision()} for name, s in sets.items()}
 
 
 def _check_features(recipe: Recipe, trained_on: dict[str, Any], path: Path) -> None:
-    for name, now in _feature_versions(recipe).items():
+    for name, now in feature_versions(recipe).items():
         if trained_on[name] != now:
             raise InputError(
                 f"This model was trained on features `{name}` {trained_on[name]}, "
@@ -147,6 +181,12 @@ def _model_of(content: dict[str, Any]) -> Model:
         None if content["memory"] is None else _examples_of(content["memory"]),
         content["unmixing"],
         content["about"],
+        content.get("proteins", {}),
+        content.get("n_taught", 0),
+        tuple(
+            Portrait(**each | {"jpeg": each["jpeg"].tobytes()})
+            for each in content.get("portraits", [])
+        ),
     )
     model.summary()  # Touches what every command needs, so that damage shows now.
     return model

@@ -1,0 +1,1 @@
+"""The local web application for labelling cells."""

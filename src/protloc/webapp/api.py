@@ -1,0 +1,168 @@
+"""The page's requests. No path or file name ever comes from one: cells are asked for by number."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
+
+from protloc.core.errors import InputError
+from protloc.core.field import Role
+from protloc.io.tables import write_csv
+from protloc.report.pictures import jpeg
+from protloc.webapp.desk import Desk, unrated_pair
+from protloc.webapp.galleries import Filter, Kind, Order
+from protloc.webapp.guard import Guard
+from protloc.webapp.views import Display
+
+STATIC = Path(__file__).parent / "static"
+PAGE_SIZE = 60
+MAX_CELLS_AT_ONCE = 10_000
+
+router = APIRouter()
+
+
+def _desk(request: Request) -> Desk:
+    return request.app.state.desk
+
+
+OnDesk = Annotated[Desk, Depends(_desk)]
+
+
+def _line(line: int, desk: OnDesk) -> int:
+    if not 0 <= line < len(desk.run.cells):
+        raise HTTPException(404, "There is no such cell.")
+    return line
+
+
+def _display(
+    role: Annotated[list[Role] | None, Query()] = None,
+    black: Annotated[float, Query(ge=0, le=0.9)] = 0,
+    gain: Annotated[float, Query(gt=0, le=64)] = 1,
+    stretched: bool = True,
+    outlines: bool = True,
+) -> Display:
+    return Display(tuple(role or ()), black, gain, stretched, outlines)
+
+
+Line = Annotated[int, Depends(_line)]
+Lines = Annotated[list[int], Body(min_length=1, max_length=MAX_CELLS_AT_ONCE)]
+
+
+@router.get("/gallery")
+def gallery(
+    desk: OnDesk,
+    chosen: Annotated[Filter, Depends()],
+    kind: Kind = "all",
+    key: str = "",
+    order: Order = "shuffled",
+    page: Annotated[int, Query(ge=0)] = 0,
+) -> dict[str, Any]:
+    """One page of cells, and all that surrounds it."""
+    decisions, calls = desk.labelling.decisions(), desk.calls
+    if kind == "proposed":
+        lines = calls.galleries.among(calls.proposed, chosen, decisions)
+    else:
+        lines = calls.galleries.lines(kind, key, order, chosen, decisions)
+    n_pages = max(1, -(-len(lines) // PAGE_SIZE))
+    page = min(page, n_pages - 1)
+    shown = lines[page * PAGE_SIZE : (page + 1) * PAGE_SIZE].tolist()
+    desk.pictures.expect(shown)
+    return desk.state(decisions) | {
+        "counts": calls.galleries.counts(chosen, decisions),
+        "cells": desk.describe(shown, decisions),
+        "total": len(lines),
+        "page": page,
+        "n_pages": n_pages,
+    }
+
+
+@router.get("/picture/{size}/{line}")
+def picture(
+    desk: OnDesk,
+    size: Literal["thumbnail", "cell", "field"],
+    line: Line,
+    display: Annotated[Display, Depends(_display)],
+) -> Response:
+    content = jpeg(getattr(desk.pictures, size)(line).draw(display))
+    return Response(
+        content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
+    )
+
+
+@router.get("/prototype/{line}")
+def prototype(desk: OnDesk, line: Line) -> Response:
+    """The prototype behind a cell's call."""
+    if (found := desk.calls.prototype(line)) is None:
+        raise HTTPException(404, "This call has no prototype.")
+    return Response(found.jpeg, media_type="image/jpeg")
+
+
+@router.get("/pair")
+def pair(desk: OnDesk) -> list[dict[str, Any]]:
+    decisions = desk.labelling.decisions()
+    return desk.describe(unrated_pair(decisions), decisions)
+
+
+@router.get("/labels.csv")
+def export(desk: OnDesk) -> Response:
+    with TemporaryDirectory() as folder:
+        write_csv(desk.labelling.table(), Path(folder) / "labels.csv")
+        content = (Path(folder) / "labels.csv").read_bytes()
+    return Response(content, media_type="text/csv", headers={"Content-Disposition": "attachment"})
+
+
+@router.post("/classes")
+def add_class(desk: OnDesk, name: Annotated[str, Body(embed=True)]) -> str:
+    return desk.labelling.add_class(name)
+
+
+@router.post("/labels")
+def label(desk: OnDesk, lines: Lines, names: Annotated[list[str], Body()]) -> None:
+    """Its answer, like that of every decision, is sent only once the store has committed."""
+    desk.labelling.label(lines, names)
+
+
+@router.post("/prototypes")
+def pick(desk: OnDesk, lines: Lines, picked: Annotated[bool, Body()]) -> None:
+    desk.labelling.pick(lines, picked)
+
+
+@router.post("/ratings")
+def rate(
+    desk: OnDesk, pair: Annotated[tuple[int, int], Body()], dissimilarity: Annotated[float, Body()]
+) -> None:
+    desk.labelling.rate(pair, dissimilarity)
+
+
+@router.post("/undo")
+def undo(desk: OnDesk, event: Annotated[int, Body(embed=True)]) -> None:
+    desk.labelling.undo(event)
+
+
+@router.post("/retraining")
+def start_retraining(
+    desk: OnDesk,
+    recipe: Annotated[Literal["default", "prototypes", "artmap"] | None, Body(embed=True)] = None,
+) -> None:
+    desk.start_retraining(recipe)
+
+
+@router.get("/retraining")
+def retraining(desk: OnDesk) -> dict[str, Any]:
+    return desk.job
+
+
+def make_app(desk: Desk, token: str, port: int) -> Guard:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.desk = desk
+    page = (STATIC / "index.html").read_text("utf-8").replace("{token}", token)
+    app.add_route("/", lambda request: HTMLResponse(page))
+    app.include_router(router, prefix=f"/{token}")
+    app.mount(f"/{token}/static", StaticFiles(directory=STATIC))
+    app.add_exception_handler(
+        InputError, lambda request, error: JSONResponse({"detail": str(error)}, 409)
+    )
+    return Guard(app, token, port)

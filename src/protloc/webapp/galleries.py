@@ -1,0 +1,112 @@
+"""Which cells each gallery holds, and in what order."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN
+from protloc.workflows.finished_run import FinishedRun
+from protloc.workflows.labelling import Decisions
+
+#: A named call is doubtful under this confidence.
+DOUBT = 0.8
+SEARCHED = ("protein", "condition", "well", "plate", "location")
+
+Kind = Literal["all", "doubt", "called", "cluster", "compartment", "labelled", "picked", "proposed"]
+Order = Literal["shuffled", "surest", "least sure", "most unusual", "by image"]
+#: The galleries that show the user's own decisions, which "hide labelled" would empty.
+OWN = ("labelled", "picked")
+
+
+@dataclass(frozen=True)
+class Filter:
+    #: Text that a cell's image name, protein, condition, well, plate or location must hold.
+    search: str = ""
+    hide_labelled: bool = False
+
+
+class Galleries:
+    """Over one set of calls. Every query is a few passes over arrays, so it stays quick."""
+
+    def __init__(self, run: FinishedRun, calls: pd.DataFrame, repeated: np.ndarray) -> None:
+        self.run, self.calls, self._distinct = run, calls, ~repeated
+        self._columns = {
+            "called": pd.Categorical(calls["predicted"]),
+            "cluster": pd.Categorical(calls["cluster"].astype(str).replace("0", "")),
+            "compartment": pd.Categorical(run.cells["compartment"]),
+        }
+        named = ~calls["predicted"].isin([UNKNOWN, NO_SIGNAL])
+        self._doubtful = (named & (calls["confidence"] < DOUBT)).to_numpy()
+        self._orders: dict[Order, np.ndarray] = {
+            "shuffled": np.random.default_rng(0).permutation(len(calls)),
+            "surest": np.argsort(-calls["confidence"].to_numpy(), kind="stable"),
+            "least sure": np.argsort(calls["confidence"].to_numpy(), kind="stable"),
+            "most unusual": np.argsort(-calls["novelty"].to_numpy(), kind="stable"),
+            "by image": np.arange(len(calls)),
+        }
+
+    @cached_property
+    def _row_texts(self) -> pd.Series:
+        table = self.run.images.table
+        columns = [table[name] for name in SEARCHED if name in table]
+        return pd.Series(map("\n".join, zip(self.run.names, *columns, strict=True))).str.casefold()
+
+    def _marked(self, lines: Iterable[int]) -> np.ndarray:
+        marked = np.zeros(len(self.calls), bool)
+        marked[list(lines)] = True
+        return marked
+
+    def _passing(self, chosen: Filter, decisions: Decisions, kind: Kind = "all") -> np.ndarray:
+        passing = self._distinct
+        if text := chosen.search.strip().casefold():
+            found = self._row_texts.str.contains(text, regex=False).to_numpy()
+            passing = passing & found[self.run.cells["row"].to_numpy() - 1]
+        if chosen.hide_labelled and kind not in OWN:
+            passing = passing & ~self._marked(decisions.labels)
+        return passing
+
+    def counts(self, chosen: Filter, decisions: Decisions) -> dict[str, Any]:
+        """How many cells each gallery holds; by key for the kinds that have keys."""
+        passing, own = (self._passing(chosen, decisions, kind) for kind in ("all", "labelled"))
+        keyed = {
+            kind: {key: int(n) for key, n in column[passing].value_counts().items() if key}
+            for kind, column in self._columns.items()
+        }
+        sets = Counter(text for line, text in decisions.labels.items() if own[line])
+        labelled: Counter[str] = Counter()
+        for text, count in sets.items():
+            labelled.update(dict.fromkeys(text.split(";"), count))
+        return {
+            kind: list(counts.items()) for kind, counts in (keyed | {"labelled": labelled}).items()
+        } | {
+            "all": int(passing.sum()),
+            "doubt": int((passing & self._doubtful).sum()),
+            "picked": int(own[list(decisions.picked)].sum()),
+        }
+
+    def among(self, lines: np.ndarray, chosen: Filter, decisions: Decisions) -> np.ndarray:
+        """Those of the lines that pass the filter."""
+        return lines[self._passing(chosen, decisions)[lines]]
+
+    def lines(
+        self, kind: Kind, key: str, order: Order, chosen: Filter, decisions: Decisions
+    ) -> np.ndarray:
+        """Doubtful cells come least sure first, and labelled ones latest first."""
+        passing = self._passing(chosen, decisions, kind)
+        if kind in OWN:
+            latest = [
+                line
+                for line, text in reversed(decisions.labels.items())
+                if (line in decisions.picked if kind == "picked" else key in text.split(";"))
+            ]
+            return np.array(latest, int)[passing[latest]]
+        if kind == "doubt":
+            passing, order = passing & self._doubtful, "least sure"
+        elif kind in self._columns:
+            passing = passing & (self._columns[kind] == key)
+        return self._orders[order][passing[self._orders[order]]]

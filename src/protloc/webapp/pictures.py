@@ -1,0 +1,57 @@
+"""Cell pictures on demand, from small caches of fields and thumbnails."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from functools import lru_cache
+from threading import Lock
+
+from protloc.core.errors import InputError
+from protloc.webapp.views import View, Viewer
+from protloc.workflows.finished_run import FinishedRun
+
+THUMBNAIL_SIDE, CELL_SIDE, FIELD_SIDE = 200, 560, 800
+KEPT_FIELDS, KEPT_THUMBNAILS = 3, 300
+
+
+class Pictures:
+    def __init__(self, run: FinishedRun) -> None:
+        self.run = run
+        #: The cells of the page in view. They are cut together, so that a field is read once.
+        self._expected: frozenset[int] = frozenset()
+        self._thumbnails: OrderedDict[int, View] = OrderedDict()
+        self._open = lru_cache(KEPT_FIELDS)(self._read)
+        self._lock = Lock()
+
+    def expect(self, lines: Iterable[int]) -> None:
+        self._expected = frozenset(lines)
+
+    def thumbnail(self, line: int) -> View:
+        with self._lock:
+            if line not in self._thumbnails:
+                viewer, ids = self._field_of(line)
+                for each in ({line} | self._expected) & ids.keys() - self._thumbnails.keys():
+                    self._thumbnails[each] = viewer.of_cell(ids[each], THUMBNAIL_SIDE)
+            self._thumbnails.move_to_end(line)
+            while len(self._thumbnails) > KEPT_THUMBNAILS:
+                self._thumbnails.popitem(last=False)
+            return self._thumbnails[line]
+
+    def cell(self, line: int) -> View:
+        with self._lock:
+            viewer, ids = self._field_of(line)
+        return viewer.of_cell(ids[line], CELL_SIDE)
+
+    def field(self, line: int) -> View:
+        with self._lock:
+            viewer, ids = self._field_of(line)
+        return viewer.of_field(ids[line], FIELD_SIDE)
+
+    def _field_of(self, line: int) -> tuple[Viewer, dict[int, int]]:
+        viewer, ids = self._open(self.run.field_numbers[line])
+        if line not in ids:
+            raise InputError("This cell was not found again in its picture", "Run protloc again.")
+        return viewer, ids
+
+    def _read(self, number: int) -> tuple[Viewer, dict[int, int]]:
+        field, cells, ids = self.run.field(int((self.run.field_numbers == number).argmax()))
+        return Viewer(field, cells), ids

@@ -1,0 +1,85 @@
+"""`protloc review`: a result folder in a local web page, for labelling and retraining."""
+
+import mimetypes
+import secrets
+import socket
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from time import sleep
+
+import uvicorn
+
+from protloc.core.errors import SetupError
+from protloc.io.tables import write_csv
+from protloc.webapp.api import make_app
+from protloc.webapp.desk import Desk
+from protloc.workflows.finished_run import FinishedRun
+from protloc.workflows.labelling import Labelling
+
+LOOPBACK = "127.0.0.1"
+
+
+def review(
+    folder: Path | str,
+    *,
+    port: int = 0,
+    browser: bool = True,
+    images: Path | str | None = None,
+    model: Path | str | None = None,
+    export: Path | str | None = None,
+) -> None:
+    """Serve the result of `locate`, `segment` or `measure` until interrupted.
+
+    Port 0 is any free one. `images` and `model` are the run's input and model, if they have moved.
+    With `export`, write the labels to that new CSV file instead.
+    """
+    run = FinishedRun(folder, images)
+    if export:
+        if Path(export).exists():
+            raise SetupError("This file exists", "Choose another name for --export.", export)
+        write_csv(Labelling(run).table(), Path(export))
+        print(f"Wrote {export}")
+        return
+    desk = Desk(run, model)
+    with serving(desk, port) as address, suppress(KeyboardInterrupt):
+        for notice in desk.notices:
+            print(f"Mind: {notice}")
+        print(f"Open {address}\nLabels are saved as you go. Press Ctrl+C to stop.", flush=True)
+        if browser:
+            webbrowser.open(address)
+        while True:
+            sleep(1)
+
+
+@contextmanager
+def serving(desk: Desk, port: int = 0) -> Iterator[str]:
+    """Give the page's address. The server has its own thread, so a notebook can start it too."""
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except (OSError, OverflowError) as error:
+        raise SetupError(f"Port {port} cannot be used ({error})", "Leave out --port.") from None
+    # Otherwise each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Some Windows registries call it text/plain, which browsers refuse for a module.
+    mimetypes.add_type("text/javascript", ".js")
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    config = uvicorn.Config(
+        make_app(desk, token, port),
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=3,
+    )
+    server = uvicorn.Server(config)
+    thread = Thread(target=server.run, args=([listener],), daemon=True)
+    with listener:
+        thread.start()
+        try:
+            yield f"http://{LOOPBACK}:{port}/?token={token}"
+        finally:
+            server.should_exit = True
+            thread.join()

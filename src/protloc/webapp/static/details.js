@@ -1,0 +1,64 @@
+// The cell under the cursor: its facts, its field, and the prototype behind its call.
+
+import { picture } from "./display.js";
+import { $, el, percent, spoken } from "./dom.js";
+
+const figure = (image, ...caption) => el("figure", {}, image, el("figcaption", {}, ...caption));
+let shown;
+
+function facts(cell) {
+  const named = cell.predicted === cell.best_guess;
+  const sure = cell.confidence === null ? "" : ` (${percent(cell.confidence)})`;
+  const ratio = cell.nuclear_ratio === null ? "" : ` (log2 ratio ${cell.nuclear_ratio.toFixed(1)})`;
+  const lines = [
+    ["Sample", cell.sample],
+    ["Your label", cell.labels.join(" + ")],
+    ["Call", cell.predicted && spoken(cell.predicted) + (named ? sure : "")],
+    ["Closest", cell.predicted === "unknown" && spoken(cell.best_guess)],
+    ["Protein", cell.compartment !== "no signal" && cell.compartment && cell.compartment + ratio],
+    ["Flags", cell.flags.replaceAll(";", ", ")],
+  ].filter(([, value]) => value);
+  return el("dl", {}, ...lines.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+}
+
+function prototype({ prototype, line }, model) {
+  const source = `prototype/${line}?${new URLSearchParams({ model })}`;
+  return el(
+    "div",
+    { className: "prototype" },
+    prototype.drawn && el("img", { src: source, alt: "The prototype" }),
+    el("p", {}, el("b", {}, `Nearest prototype: ${prototype.label}`), el("br"), prototype.origin),
+  );
+}
+
+export function showDetails(cell, model) {
+  if (cell === shown && $("#details").firstChild) return;
+  shown = cell;
+  if (!cell) {
+    $("#details").replaceChildren(el("p", { className: "soft" }, "Click a cell to see it in its field."));
+    return;
+  }
+  const field = Object.assign(picture("field", cell), { title: "Enlarge (F)", onclick: () => enlarge(cell) });
+  $("#details").replaceChildren(
+    el("h3", {}, cell.origin),
+    field,
+    facts(cell),
+    ...(cell.prototype ? [prototype(cell, model)] : []),
+  );
+}
+
+export function enlarge(cell) {
+  if (!cell) return;
+  $("#enlarged h2").textContent = cell.origin;
+  $("#enlarged .pair").replaceChildren(
+    figure(picture("cell", cell), facts(cell)),
+    figure(picture("field", cell), "Its field"),
+  );
+  $("#enlarged").showModal();
+}
+
+export function showPair(cells) {
+  $("#rating .pair").replaceChildren(
+    ...cells.map((cell) => figure(picture("cell", cell), el("b", {}, cell.labels.join(" + ")), ` ${cell.origin}`)),
+  );
+}

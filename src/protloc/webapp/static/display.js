@@ -1,0 +1,60 @@
+// Channels and contrast, and the pictures that follow them.
+
+import { $, el } from "./dom.js";
+import { complain } from "./notices.js";
+import { whyMissing } from "./server.js";
+
+const form = $("#display");
+let asking = false;
+
+function address(size, line) {
+  const { gain, black, stretched, outlines } = form.elements;
+  const query = new URLSearchParams([
+    ...new FormData(form).getAll("role").map((role) => ["role", role]),
+    ["gain", 2 ** gain.value],
+    ["black", black.value],
+    ["stretched", stretched.checked],
+    ["outlines", outlines.checked],
+  ]);
+  return `picture/${size}/${line}?${query}`;
+}
+
+async function explain({ target }) {
+  target.classList.add("missing");
+  if (asking) return;
+  asking = true;
+  complain(await whyMissing(target.src));
+  asking = false;
+}
+
+export function picture(size, cell) {
+  const image = el("img", { alt: "", loading: "lazy", draggable: false, onerror: explain });
+  image.onload = () => image.classList.remove("missing");
+  Object.assign(image.dataset, { size, line: cell.line });
+  image.src = address(size, cell.line);
+  return image;
+}
+
+export function setUpDisplay({ roles, stained }) {
+  const names = stained ? { protein: "DAB", nucleus: "haematoxylin" } : {};
+  $("#channels").replaceChildren(...roles.map((role, i) => el(
+    "label",
+    { className: `channel ${role}` },
+    el("input", { type: "checkbox", name: "role", value: role, checked: stained || i === 0 }),
+    names[role] ?? role,
+  )));
+  $("#stretch").hidden = stained;
+  let timer;
+  form.oninput = ({ target }) => {
+    if (target.id === "size") {
+      $("#cells").style.setProperty("--tile", `${target.value}px`);
+      return;
+    }
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      for (const image of document.querySelectorAll("img[data-size]")) {
+        image.src = address(image.dataset.size, image.dataset.line);
+      }
+    }, 80);
+  };
+}

@@ -1,0 +1,59 @@
+// The list of galleries.
+
+import { $, el, number, spoken, swatch } from "./dom.js";
+
+const MAX_CALLS = 30;
+
+/** Headings, each with its galleries as [kind, key, title, count]. */
+function sections({ counts, classes, model, has_prototypes }) {
+  const largestFirst = (pairs) => pairs.toSorted((a, b) => b[1] - a[1]);
+  const [called, labelled] = [new Map(counts.called), new Map(counts.labelled)];
+  const named = largestFirst(counts.called.filter(([call]) => call !== "unknown")).slice(0, MAX_CALLS);
+  const clusters = counts.cluster.toSorted((a, b) => a[0] - b[0]);
+  return [
+    ["", [
+      ["all", "", "All cells", counts.all],
+      model && ["doubt", "", "Doubtful", counts.doubt],
+      has_prototypes && ["proposed", "", "Proposed prototypes"],
+    ]],
+    [model ? "Unknown patterns" : "Cells that look alike", [
+      called.has("unknown") && ["called", "unknown", "All unknown", called.get("unknown")],
+      ...clusters.map(([key, count]) => ["cluster", key, `Cluster ${key}`, count]),
+    ]],
+    model
+      ? ["Called by the model", named.toSorted((a, b) => a[0].localeCompare(b[0]))
+        .map(([key, count]) => ["called", key, spoken(key), count])]
+      : ["By compartment", counts.compartment.map(([key, count]) => ["compartment", key, key, count])],
+    ["Labelled by you", [
+      ...classes.filter((name) => labelled.has(name)).map((name) => ["labelled", name, name, labelled.get(name)]),
+      counts.picked > 0 && ["picked", "", "★ Prototypes", counts.picked],
+    ]],
+  ].map(([heading, galleries]) => [heading, galleries.filter(Boolean)]);
+}
+
+export function showGalleries(state, colours, view, open) {
+  const button = ([kind, key, title, count]) => el(
+    "button",
+    { className: `gallery ${kind}`, ariaCurrent: kind === view.kind && key === view.key, onclick: () => open(kind, key) },
+    ["called", "labelled"].includes(kind) && swatch(colours.get(key.split(";")[0])),
+    el("span", { className: "name", title }, title),
+    count !== undefined && el("span", { className: "soft" }, number(count)),
+  );
+  $("#galleries").replaceChildren(...sections(state).flatMap(([heading, galleries]) => [
+    ...(heading && galleries.length ? [el("h3", {}, heading)] : []),
+    ...galleries.map(button),
+  ]));
+}
+
+export function galleryTitle({ kind, key }) {
+  return {
+    all: "All cells",
+    doubt: "Doubtful, least sure first",
+    proposed: "Far from every prototype",
+    called: `Called ${spoken(key)}`,
+    cluster: `Cluster ${key}`,
+    compartment: `Compartment: ${key}`,
+    labelled: `Labelled ${key}`,
+    picked: "Your prototypes",
+  }[kind];
+}

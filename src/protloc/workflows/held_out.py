@@ -1,0 +1,96 @@
+"""Whether teaching helped: labelled cells, called by models that never saw their pictures."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import format_label_set, label_key
+from protloc.report.wording import counted
+from protloc.stats.splits import inner_splits
+from protloc.workflows.lessons import Pupil
+from protloc.workflows.review_lesson import ReviewLesson
+
+FOLDS = 4
+#: A share of fewer cells than this would mislead, so none is given.
+MIN_TESTED = 8
+
+
+def held_out_test(
+    found: ReviewLesson, pupil: Pupil, seed: int, progress: Callable[[float], None]
+) -> dict[str, Any]:
+    """JSON values: the `total` and `classes` with their cells right before and after, and `notes`.
+
+    `total` is None if too few cells could be tested, and `before` if there was no model.
+    """
+    examples = found.lesson.examples
+    truth = np.array([format_label_set(labels) for labels in examples.labels], object)
+    seen = _seen_before(found, pupil)
+    splits = [
+        (train, test[~seen[test]])
+        for train, test in inner_splits(truth, examples.context.groups, FOLDS, seed)
+        if not seen[test].all()
+    ]
+    tested = np.concatenate([np.zeros(0, int), *(test for _, test in splits)])
+    notes = []
+    if seen.any():
+        notes.append(
+            f"Not tested, because the model was already trained on their pictures or "
+            f"proteins: {counted(int(seen.sum()), 'cell')}."
+        )
+    if len(tested) < MIN_TESTED:
+        notes.append(
+            f"The labels are too few for an honest test. It needs {MIN_TESTED} or more cells, "
+            "and each class in two or more images, so that whole images can be held out."
+        )
+        return {"total": None, "classes": [], "notes": notes}
+    parts = []
+    for done, (train, test) in enumerate(splits):
+        progress(done / len(splits))
+        taught = pupil.teach(found.lesson.take(train), seed).classifier
+        parts.append(taught.predict(examples.features.take(test)))
+    table = pd.DataFrame({"name": truth[tested], "n": 1})
+    table["after"] = np.concatenate([part.best_guesses() for part in parts]) == truth[tested]
+    table["unknown"] = np.concatenate([part.unknown for part in parts])
+    if pupil.model:
+        before = pupil.model.classifier.predict(examples.features.take(tested))
+        table["before"] = np.array(before.best_guesses(), object) == truth[tested]
+    counts = table.groupby("name").sum()
+    n_groups = len(np.unique(examples.context.groups[tested]))
+    return {
+        "total": {"before": None} | counts.sum().to_dict(),
+        "classes": [{"before": None} | line for line in counts.reset_index().to_dict("records")],
+        "notes": [*_limits(found.by_protein, n_groups, set(truth), set(counts.index)), *notes],
+    }
+
+
+def _seen_before(found: ReviewLesson, pupil: Pupil) -> np.ndarray:
+    """The lines whose group the model knows, so that it could not be tested on them."""
+    examples, model = found.lesson.examples, pupil.model
+    if model is None:
+        return np.zeros(len(examples), bool)
+    pictures = {*model.proteins, *(model.memory.images if model.memory else ())}
+    if found.by_protein:
+        proteins = set(map(label_key, model.proteins.values()))
+        pictures |= {k for k, name in found.lesson.proteins.items() if label_key(name) in proteins}
+    groups = examples.context.groups
+    return np.isin(groups, groups[[image in pictures for image in examples.images]])
+
+
+def _limits(by_protein: bool, n_groups: int, labelled: set[str], tested: set[str]) -> list[str]:
+    notes = [
+        f"Whole proteins were held out ({n_groups} of them)."
+        if by_protein
+        else f"Whole images or wells were held out ({n_groups} of them). The labels do not allow "
+        "holding out whole proteins, which often scores far worse.",
+        "These are the cells that you chose. The share in the whole run may differ.",
+    ]
+    if untested := sorted(labelled - tested):
+        notes.append(f"Not tested: {', '.join(untested)}. Label such cells in more images.")
+    if len(tested) == 1:
+        notes.append(
+            "Only one class was tested, which does not show whether other cells are now given "
+            "its name by mistake. Label some cells of other classes too."
+        )
+    return notes

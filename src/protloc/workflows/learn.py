@@ -1,0 +1,120 @@
+"""`protloc learn`: add labelled cells, and new classes, to a model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.errors import InputError, SetupError
+from protloc.io.inputs import open_input
+from protloc.io.label_store import FILE_NAME
+from protloc.workflows.calls import call_row, images_table
+from protloc.workflows.dataset import Dataset
+from protloc.workflows.finished_run import FinishedRun
+from protloc.workflows.labelling import Labelling
+from protloc.workflows.lessons import Lesson, Pupil
+from protloc.workflows.measuring import FAILED
+from protloc.workflows.model import (
+    STARTER,
+    Model,
+    is_model_file,
+    load_model,
+    new_model_path,
+    save_model,
+)
+from protloc.workflows.model_use import plan_for
+from protloc.workflows.recipe import load_recipe
+from protloc.workflows.results import RECORD, Result
+from protloc.workflows.review_lesson import first_pupil, review_lesson
+from protloc.workflows.settings import Options, Settings
+from protloc.workflows.sheet_lesson import sheet_lesson
+
+#: A lesson for its pupil, the rows that it came from, and warnings.
+Source = tuple[Pupil, Lesson, pd.DataFrame, list[str]]
+
+
+def learn(
+    model: Path | str,
+    labels: Path | str,
+    out: Path | str,
+    *,
+    recipe: str | Path | None = None,
+    images: Path | str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Write to `out` a model that knows all that `model` does, and the cells of `labels` too.
+
+    `model` is a file, `"starter"`, or `"none"` for a first model, which follows `recipe`.
+    `labels` is a reviewed folder, a sheet, or a folder with a folder for each location.
+    `images` is the reviewed run's input, if that has moved.
+    """
+    settings, labels = Settings.of(options), Path(labels)
+    old_path = None if model == "none" else STARTER if model == "starter" else Path(model)
+    old = load_model(old_path) if old_path else None
+    path = _new_path(out, old_path, settings)
+    if old and recipe:
+        raise SetupError("A model keeps its recipe", "Leave out --recipe, or give `none` as MODEL.")
+    if (labels / RECORD).exists() or (labels / FILE_NAME).exists():
+        source = _reviewed(old, FinishedRun(labels, images), recipe or "default", settings)
+    elif old is None or images:
+        fix = "With a sheet, leave out --images." if old else "`protloc train` learns a sheet."
+        raise SetupError("This is not a reviewed folder", fix, labels)
+    else:
+        source = _labelled_sheet(old, labels, settings)
+    pupil, lesson, rows, warnings = source
+    new = save_model(pupil.teach(lesson, settings.seed), path).classifier
+    summary = [f"Learned these cells: {lesson.counted()}."]
+    if old and (added := [n for n in new.named_classes if n not in old.classifier.named_classes]):
+        summary.append(f"New to the model: {', '.join(added)}.")
+    return Result(path, rows, summary=tuple(summary), warnings=(*warnings, *pupil.cautions(lesson)))
+
+
+def _new_path(out: Path | str, old: Path | None, settings: Settings) -> Path:
+    if Path(out).is_file():
+        if old and old.samefile(out):
+            raise SetupError("The old model is never replaced", "Choose another name with -o.", out)
+        if not is_model_file(Path(out)):
+            raise SetupError("This file exists, and is no model", "Choose another name.", out)
+    return new_model_path(out, settings)
+
+
+def _reviewed(
+    old: Model | None, run: FinishedRun, recipe: str | Path, settings: Settings
+) -> Source:
+    if settings.read != Settings.of({}).read or settings.unit:
+        raise SetupError(
+            "A reviewed folder's images are read as its run read them",
+            "Leave out --channels, --unit and the other options for reading.",
+        )
+    run.settings = replace(run.settings, jobs=settings.jobs)
+    pupil = Pupil.of(old) if old else first_pupil(run, load_recipe(recipe))
+    found = review_lesson(run, Labelling(run).decisions(), pupil)
+    numbers = np.union1d(run.cells["row"].iloc[found.lines], list(found.problems)).astype(int)
+    status = [f"{FAILED}: {found.problems[n]}" if n in found.problems else "ok" for n in numbers]
+    rows = pd.DataFrame(
+        {"row": numbers, "image": [run.names[n - 1] for n in numbers], "status": status}
+    )
+    return pupil, found.lesson, rows, list(found.warnings)
+
+
+def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
+    pupil, sheet = Pupil.of(old), open_input(labels, settings.read)
+    settings = replace(settings, read=plan_for(old, sheet, settings).read)
+    dataset = Dataset.measure(
+        sheet, old.recipe, settings, old.imaging, old.classifier.named_classes
+    )
+    lesson = sheet_lesson(dataset, pupil.shows_prototypes)[0]
+    labelled = np.array(list(map(bool, lesson.examples.labels)))
+    if not labelled.any():
+        raise InputError("No row with a location has a cell with signal", file=sheet.source)
+    lesson = lesson.take(labelled)
+    lost = sorted(frozenset[str]().union(*dataset.labels) - set(lesson.examples.classes()))
+    warnings = [f"No cell with signal was found for {', '.join(lost)}."] if lost else []
+    return (
+        pupil,
+        lesson,
+        images_table(sheet, [call_row(row).image for row in dataset.rows]),
+        warnings,
+    )

@@ -1,0 +1,162 @@
+"""Labelled cells with all that a model keeps of them, and the models that they make."""
+
+from collections import Counter
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sklearn.base import clone
+
+from protloc.core.errors import InputError
+from protloc.core.locations import label_key, parse_label_sets
+from protloc.learning.examples import Examples
+from protloc.learning.prototypes import Prototypes
+from protloc.learning.teaching import emphasised, extended, joined, learns_stepwise, superseded
+from protloc.report.portraits import Portrait
+from protloc.workflows.imaging import Imaging
+from protloc.workflows.memory import remembered_lines
+from protloc.workflows.model import Model
+from protloc.workflows.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Lesson:
+    examples: Examples
+    #: The protein of each picture that names one, by its fingerprint.
+    proteins: Mapping[str, str] = field(default_factory=dict)
+    #: One for each line if the model shows prototypes, and otherwise none.
+    portraits: tuple[Portrait, ...] = ()
+
+    def take(self, lines: np.ndarray) -> "Lesson":
+        lines = np.arange(len(self.examples))[lines]
+        portraits = tuple(self.portraits[i] for i in lines) if self.portraits else ()
+        return Lesson(self.examples.take(lines), self.proteins, portraits)
+
+    def counted(self) -> str:
+        """Such as `Cytosol (12), Nucleoli (10)`."""
+        real = self.examples.take(~self.examples.context.copies)
+        counts = Counter(name for labels in real.labels for name in labels)
+        return ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
+
+
+@dataclass(frozen=True)
+class Pupil:
+    """What is to be taught: a model, or a recipe that has seen nothing yet."""
+
+    recipe: Recipe
+    imaging: Imaging
+    unmixing: str
+    model: Model | None = None
+
+    @staticmethod
+    def of(model: Model) -> "Pupil":
+        return Pupil(model.recipe, model.imaging, model.unmixing, model)
+
+    @property
+    def shows_prototypes(self) -> bool:
+        classifier = self.model.classifier if self.model else self.recipe.classifier()
+        return isinstance(getattr(classifier, "learner_", classifier.learner), Prototypes)
+
+    def spelled(self, texts: list[str]) -> list[frozenset[str]]:
+        """Label sets in which a class that the model knows has the model's spelling."""
+        return parse_label_sets(texts, self.model.classifier.named_classes if self.model else ())
+
+    def cautions(self, lesson: Lesson) -> list[str]:
+        """What must be known of the classes that rest on this lesson alone."""
+        known = self.model.classifier.named_classes if self.model else ()
+        examples = lesson.examples
+        single = [
+            name
+            for name in examples.classes()
+            if name not in known
+            and len(set(examples.images[[name in labels for labels in examples.labels]])) == 1
+        ]
+        caution = (
+            f"All cells of {', '.join(single)} come from one picture each, so the model may have "
+            "learned the picture and not the pattern. Label such cells in other pictures too."
+        )
+        return [caution] if single else []
+
+    def teach(self, lesson: Lesson, seed: int = 0) -> Model:
+        """A new model that knows the lesson too."""
+        if self.model is not None:
+            return _taught(self.model, lesson, seed)
+        classifier = self.recipe.classifier(seed).fit(lesson.examples)
+        about = f"Trained with recipe {self.recipe.name} on these cells: {lesson.counted()}."
+        model = Model(self.recipe, self.imaging, classifier, None, self.unmixing, (about,))
+        return _remembering(model, _numbered(lesson), np.zeros(len(lesson.examples), bool), seed)
+
+
+def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
+    new = lesson.examples
+    about = f"Then it was taught these cells, which nothing above reflects: {lesson.counted()}."
+    model = replace(
+        model, about=(*model.about, about), proteins={**model.proteins, **lesson.proteins}
+    )
+    model = _without_clashing_decoys(model, new.classes())
+    stepwise = learns_stepwise(model.classifier, new)
+    if model.memory is None:
+        if stepwise:
+            return replace(model, classifier=extended(model.classifier, new))
+        raise InputError(
+            f"The model {model.name} keeps no measurements of its training cells to add to",
+            "Put the old and the new images in one sheet, and use `protloc train`.",
+        )
+    reach = np.inf if model.imaging.unit == "image" else model.imaging.scale / 2
+    kept = ~superseded(model.memory, new, reach)
+    old = Lesson(model.memory, model.proteins, model.portraits).take(kept)
+    taught = np.r_[np.arange(len(kept))[kept] >= len(kept) - model.n_taught, [True] * len(new)]
+    # A learner cannot forget one line, so a cell that is labelled again means fitting again.
+    stepwise = stepwise and bool(kept.all())
+    if stepwise:
+        classifier = extended(model.classifier, new)
+        lesson = _numbered(lesson, int(classifier.lines_[-len(new)]))
+    whole = Lesson(
+        joined(old.examples, new),
+        model.proteins,
+        old.portraits + lesson.portraits,
+    )
+    if not stepwise:
+        classifier = clone(model.classifier).fit(emphasised(whole.examples, taught))
+        whole = _numbered(whole)
+    return _remembering(replace(model, classifier=classifier), whole, taught, seed)
+
+
+def _without_clashing_decoys(model: Model, classes: tuple[str, ...]) -> Model:
+    """A decoy is never named, so one with the name of a taught class gets another name."""
+    taken = set(map(label_key, classes))
+    clashing = {name for name in model.classifier.decoys if label_key(name) in taken}
+    if not clashing or model.memory is None:
+        return model
+
+    def renamed(names: tuple[str, ...] | frozenset[str]) -> tuple[str, ...]:
+        return tuple(f"{name} (decoy)" if name in clashing else name for name in names)
+
+    classifier = copy(model.classifier)
+    classifier.decoys, classifier.classes_ = (
+        renamed(classifier.decoys),
+        renamed(classifier.classes_),
+    )
+    memory = replace(model.memory, labels=[frozenset(renamed(s)) for s in model.memory.labels])
+    return replace(model, classifier=classifier, memory=memory)
+
+
+def _numbered(lesson: Lesson, first: int = 0) -> Lesson:
+    portraits = (replace(each, line=n) for n, each in enumerate(lesson.portraits, first))
+    return replace(lesson, portraits=tuple(portraits))
+
+
+def _remembering(model: Model, lesson: Lesson, taught: np.ndarray, seed: int) -> Model:
+    numbers = np.array([each.line for each in lesson.portraits], int)
+    lines = remembered_lines(lesson.examples, model.classifier, taught, numbers, seed)
+    if lines is None:
+        return replace(model, memory=None, proteins=lesson.proteins, n_taught=0, portraits=())
+    kept = lesson.take(lines)
+    return replace(
+        model,
+        memory=kept.examples,
+        proteins=lesson.proteins,
+        n_taught=int(taught[lines].sum()),
+        portraits=kept.portraits if isinstance(model.classifier.learner_, Prototypes) else (),
+    )

@@ -1,0 +1,36 @@
+"""Which training lines a model keeps, so that `learn` needs none of the original images."""
+
+import numpy as np
+
+from protloc.learning.classifier import Classifier
+from protloc.learning.examples import Examples
+from protloc.learning.prototypes import Prototypes
+
+#: The most lines of one label set; fewer where each carries a picture.
+REMEMBERED_LINES = 3000
+PORTRAYED_LINES = 300
+REMEMBERED_BYTES = 2**29
+
+
+def remembered_lines(
+    examples: Examples, classifier: Classifier, taught: np.ndarray, numbers: np.ndarray, seed: int
+) -> np.ndarray | None:
+    """A sample of each label set, in order. None if the measurements are too bulky to keep.
+
+    Prototypes and rated lines all stay, and `taught` lines before others. `numbers` says which of
+    the classifier's training examples each line is; only a model of prototypes needs it.
+    """
+    context, sets = examples.context, examples.set_numbers()
+    needed = context.picked.copy()
+    needed[context.ratings[:, :2].astype(int)] = True
+    usable, most = np.ones(len(examples), bool), REMEMBERED_LINES
+    if isinstance(classifier.learner_, Prototypes):
+        needed |= np.isin(numbers, classifier.lines_[classifier.learner_.cases_[2]])
+        usable, most = np.array(list(map(bool, examples.labels))), PORTRAYED_LINES
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(usable))
+    order = order[np.argsort(~taught[order], kind="stable")]
+    for number in np.unique(sets):
+        needed[order[sets[order] == number][:most]] = True
+    lines = np.flatnonzero(needed)
+    bulk = sum(each[line].nbytes for each in examples.features.arrays.values() for line in lines)
+    return lines if bulk <= REMEMBERED_BYTES else None

@@ -1,0 +1,152 @@
+"""The page, in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from helpers.reviews import NEW, label, lines_of
+from playwright.sync_api import expect, sync_playwright
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        (pytest.fail if "CI" in os.environ else pytest.skip)("there is no Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser, result, serve):
+    """The open page. It must log no error and ask no other server for anything."""
+    page, address, faults = (
+        browser.new_page(viewport={"width": 1400, "height": 900}),
+        serve(result),
+        [],
+    )
+    own = address.partition("?")[0]
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    page.goto(address)
+    expect(page.locator(".tile")).to_have_count(44)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def show(page, protein, count=4):
+    with page.expect_response(lambda response: f"search={protein}&" in response.url):
+        page.fill("#search", protein)
+    page.locator("#cells").focus()
+    expect(page.locator(".tile")).to_have_count(count)
+
+
+def saved(page, text):
+    expect(page.locator("#status.saved")).to_contain_text(text)
+
+
+def test_cells_sorted_into_a_new_class_teach_the_model(page, result):
+    name = "<script>"
+    expect(page.locator(".tile .call", has_text=name)).to_have_count(0)
+    show(page, "N1")
+    for tile in page.locator(".tile").all():
+        tile.click()
+    page.keyboard.press("n")
+    page.keyboard.type(f"{name}\n")
+    saved(page, f"4 cells saved as {name}")
+    for protein, keys in (("N2", "a3"), ("N3", "a3"), ("C1", "a1"), ("C2", "a1")):
+        expect(page.locator(".tile")).to_have_count(0)
+        show(page, protein)
+        page.keyboard.type(keys)
+    expect(page.locator("#totals")).to_contain_text("20 of 44 cells labelled")
+
+    page.click("#open-retraining")
+    page.click("#retrain")
+    expect(page.locator(".score b")).to_have_text(["40%", "100%"])
+    expect(page.locator("#report td").first).to_have_text(name)
+    page.keyboard.press("Escape")
+    show(page, "N4")
+    expect(page.locator(".tile .call").filter(has_text=name).first).to_be_visible()
+    expect(page.locator(".gallery.called .name").first).to_have_text(name)
+    expect(page.locator("script")).to_have_count(1)
+
+    with page.expect_download() as download:
+        page.click("text=Export labels")
+    assert download.value.path().read_text().count(name) == 12
+
+
+def test_mouse_and_keys_reach_the_store(page, result):
+    labelling, tiles, keyboard = label(result), page.locator(".tile"), page.keyboard
+    page.uncheck("#hide-labelled")
+    page.select_option("#order", "by image")
+    expect(tiles.first).to_have_attribute("title", "s1_1_protein.tif, cell 1")
+
+    first, third = (tiles.nth(i).bounding_box() for i in (0, 2))
+    page.mouse.move(first["x"] + 20, first["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(third["x"] + 20, third["y"] + 60, steps=3)
+    page.mouse.up()
+    for key in ("Shift+Digit1", "Shift+Digit2", "Enter"):
+        keyboard.press(key)
+    saved(page, "3 cells saved as Cytosol + Nucleoplasm")
+
+    tiles.nth(4).click()
+    tiles.nth(6).click(modifiers=["Shift"])
+    for key in ("ArrowRight", "ArrowRight", "Space", "x"):
+        keyboard.press(key)
+    saved(page, "4 cells saved as artefact")
+    both = dict.fromkeys([0, 1, 2], "Cytosol;Nucleoplasm")
+    assert labelling.decisions().labels == both | dict.fromkeys([4, 5, 6, 8], "artefact")
+    keyboard.press("Control+z")
+    saved(page, "Undid artefact for 4 cells")
+    assert labelling.decisions().labels == both
+
+    markup = '<img src=x onerror="document.title=1">'
+    page.fill("#new-class input", markup)
+    keyboard.press("Enter")
+    saved(page, markup)
+    expect(page.locator("#classes .name").nth(2)).to_have_text(markup)
+    expect(page.locator("#classes img, #status img")).to_have_count(0)
+
+    before = page.locator(".tile img").first.get_attribute("src")
+    page.click(".channel.nucleus")
+    expect(page.locator(".tile img").first).to_have_attribute(
+        "src", before.replace("protein", "protein&role=nucleus")
+    )
+
+
+def test_picked_and_rated_prototypes_stand_beside_the_calls(page, result):
+    labelling = label(result, N1=NEW, N2=NEW, C1="Cytosol", C2="Cytosol")
+    picked = [lines_of(labelling.run, protein)[0] for protein in ("C1", "N1")]
+    page.uncheck("#hide-labelled")
+    page.select_option("#order", "by image")
+    expect(page.locator(".tile").first).to_have_attribute("title", "s1_1_protein.tif, cell 1")
+    for line in picked:
+        page.locator(".tile").nth(line).click()
+    page.keyboard.press("p")
+    expect(page.locator(".tile .star")).to_have_count(2)
+    page.keyboard.press("r")
+    expect(page.locator("#rating figcaption b")).to_have_text(["Cytosol", NEW])
+    page.keyboard.press("5")
+    expect(page.locator("#rating")).to_be_hidden()
+    assert labelling.decisions().ratings == {tuple(picked): 1}
+
+    page.click("#open-retraining")
+    page.select_option("#recipe", "prototypes")
+    page.click("#retrain")
+    expect(page.locator(".score").first).to_contain_text("no model")
+    page.keyboard.press("Escape")
+    page.locator(".tile").nth(picked[1]).click()
+    expect(page.locator(".prototype")).to_contain_text(f"{NEW}{labelling.run.origin(picked[1])}")
+    expect(page.locator(".prototype img")).to_have_js_property("naturalWidth", 112)
+    page.click("text=Proposed prototypes")
+    expect(page.locator("#gallery-title")).to_contain_text("Far from every prototype")
+    proposed = page.locator(".tile").first.get_attribute("title")
+    assert proposed.startswith(("s1_4_", "s1_5_", "s1_6_"))  # The pattern that has no label.

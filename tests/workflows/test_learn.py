@@ -1,0 +1,182 @@
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from helpers.reviews import KNOWN, NEW, copied, label, lines_of, shared_screen
+from helpers.sheets import edit_sheet
+from typer.testing import CliRunner
+
+import protloc
+from protloc import InputError
+from protloc.cli.app import app
+from protloc.core.table import FeatureTable
+from protloc.io.tables import read_csv, write_csv
+from protloc.report.pictures import data_uri
+from protloc.report.portraits import small_portrait
+from protloc.workflows.finished_run import FinishedRun
+from protloc.workflows.lessons import Pupil
+from protloc.workflows.model import load_model, save_model
+from protloc.workflows.run_features import run_features
+
+
+@pytest.fixture
+def screen(tmp_path_factory):
+    return shared_screen(tmp_path_factory)
+
+
+@pytest.fixture
+def result(screen, tmp_path):
+    return copied(screen.result, tmp_path)
+
+
+def learned(model, labels, out, **options):
+    return load_model(protloc.learn(model, labels, out, jobs=1, **options).path)
+
+
+def predict(model, folder, *proteins):
+    run = FinishedRun(folder)
+    batches = run_features(run, Pupil.of(model), np.array(lines_of(run, *proteins)))
+    return model.classifier.predict(FeatureTable.stack([batch.features for batch in batches]))
+
+
+def guesses(model, folder, *proteins):
+    return set(predict(model, folder, *proteins).best_guesses())
+
+
+def remembered(model):
+    return Counter(";".join(sorted(labels)) for labels in model.memory.labels)
+
+
+def test_a_reviewed_class_is_learned_without_any_image(screen, result, tmp_path):
+    content = screen.model.read_bytes()
+    label(result, N1=NEW, N2=NEW, DARK=NEW)
+    done = protloc.learn(screen.model, result, tmp_path / "new.model", images=tmp_path / "gone")
+    model = load_model(done.path)
+    assert guesses(model, result, "N3", "N4") == {NEW}
+    assert [guesses(model, result, name) for name in ("C1", "P1")] == [{name} for name in KNOWN]
+    assert done.warnings == ("Left out, because they have no signal: 4 labelled cells.",)
+    assert {"N1", "N2", "Cytosol 0"} <= set(model.proteins.values())
+    assert screen.model.read_bytes() == content
+
+
+def test_a_sheet_is_learned_with_the_models_spelling(screen, tmp_path):
+    locations = {"C1": " CYTO sol", "N1": "Nucleoli", "N2": "nucleoli "}
+    sheet = edit_sheet(
+        copied(screen.sheet.parent, tmp_path) / "sheet.csv",
+        "labels.csv",
+        lambda table: table.assign(location=table["protein"].map(locations)),
+    )
+    model = learned(screen.model, sheet, tmp_path / "new.model")
+    assert remembered(model) == {"Cytosol": 20, "Nucleoplasm": 16, NEW: 8}
+    assert guesses(model, screen.result, "N3", "N4") == {NEW}
+
+
+def test_a_cell_labelled_again_replaces_its_older_example(screen, result, tmp_path):
+    label(result, N1="Typo", N2=NEW)
+    learned(screen.model, result, tmp_path / "first.model")
+    label(result, N1=NEW, C1="Cytosol;Vesicles")
+    model = learned(tmp_path / "first.model", result, tmp_path / "second.model")
+    assert remembered(model) == {"Cytosol": 16, "Nucleoplasm": 16, NEW: 8, "Cytosol;Vesicles": 4}
+    assert model.n_taught == 12 and model.classifier.multilabel_
+
+
+def test_decoys_and_least_confidence_stay_and_hide_no_taught_class(screen, result, tmp_path):
+    old = load_model(screen.model)
+    old.classifier.set_params(decoys=("Nucleoplasm",), min_confidence=0.3)
+    save_model(old, tmp_path / "decoy.model")
+    label(result, N1="nucleoplasm", N2="nucleoplasm")
+    model = learned(tmp_path / "decoy.model", result, tmp_path / "new.model")
+    assert model.classifier.named_classes == ("Cytosol", "Nucleoplasm")
+    assert model.classifier.min_confidence == 0.3
+    assert guesses(model, result, "N3") == {"Nucleoplasm"}
+    assert predict(model, result, "P1").unknown.all()
+
+
+def test_stored_features_serve_only_if_they_were_measured_alike(screen, result, tmp_path):
+    label(result, N1=NEW, N2=NEW)
+    old = load_model(screen.model)
+    save_model(replace(old, imaging=replace(old.imaging, scale=3.0)), tmp_path / "other.model")
+    with pytest.raises(InputError, match=r"no longer there.*--images"):
+        learned(tmp_path / "other.model", result, tmp_path / "a.model", images=tmp_path / "gone")
+    stored = learned(screen.model, result, tmp_path / "a.model").memory
+    write_csv(
+        read_csv(result / "cells.csv").sort_values("row", ascending=False, kind="stable"),
+        result / "cells.csv",
+    )
+    measured = learned(screen.model, result, tmp_path / "b.model").memory
+    np.testing.assert_array_equal(*(np.sort(m.features.values, axis=0) for m in (stored, measured)))
+
+
+def test_a_first_model_leaves_out_a_picture_that_has_changed(screen, result, tmp_path):
+    label(result, N1=NEW, N2=NEW, N3=NEW, C1="Cytosol", C2="Cytosol")
+    images = copied(screen.sheet.parent, tmp_path)
+    shutil.copy(images / "s1_1_protein.tif", images / "s1_9_protein.tif")
+    words = [
+        "learn",
+        "none",
+        result,
+        "-o",
+        tmp_path / "new.model",
+        "--images",
+        images / "sheet.csv",
+    ]
+    done = CliRunner().invoke(app, list(map(str, words)))
+    assert done.exit_code == 3 and "row 9 has changed" in done.output
+    model = load_model(tmp_path / "new.model")
+    assert remembered(model) == {"Cytosol": 8, NEW: 8}
+    assert (guesses(model, result, "N4"), guesses(model, result, "C3")) == ({NEW}, {"Cytosol"})
+
+
+def test_neither_the_old_model_nor_the_labels_can_be_written_over(screen, result, tmp_path):
+    with pytest.raises(InputError, match="no labelled cell"):
+        protloc.learn(screen.model, result, tmp_path / "new.model")
+    store = label(result, N1=NEW).store.path
+    old = shutil.copy(screen.model, tmp_path)
+    for out, message in ((result / ".." / "old.model", "never replaced"), (store, "no model")):
+        content = out.read_bytes()
+        with pytest.raises(InputError, match=message):
+            protloc.learn(old, result, out, overwrite=True)
+        assert out.read_bytes() == content
+    done = protloc.learn(old, result, tmp_path / "new.model")
+    assert "one picture" in done.warnings[0]
+
+
+def test_prototypes_keep_their_portraits_through_both_ways_of_learning(screen, result, tmp_path):
+    path = protloc.train(
+        screen.training, tmp_path / "old.model", features="pooled", learner="prototypes", jobs=1
+    ).path
+    old, labelling = load_model(path), label(result, N1="Bodies", N2="Bodies")
+    stepwise = learned(path, result, tmp_path / "stepwise.model")
+    # One at a time: the old prototypes are untouched, and the new class sorts before theirs.
+    old_points, new_points = (m.classifier.learner_.cases_[0] for m in (old, stepwise))
+    np.testing.assert_array_equal(new_points[: len(old_points)], old_points)
+    picked = lines_of(labelling.run, "N2")[1]
+    labelling.pick([picked], True)
+    labelling.rate((picked, picked - 1), 0)
+    refitted = learned(tmp_path / "stepwise.model", result, tmp_path / "refitted.model")
+    assert len(refitted.memory.context.ratings) == 1
+
+    for model in (stepwise, refitted):
+        calls = predict(model, result, "C1", "P1", "N3")
+        shown = [model.prototypes()[number] for number in calls.prototype]
+        assert [each.label for each in shown] == calls.best_guesses()
+        assert calls.best_guesses()[::4] == [*KNOWN, "Bodies"]
+        assert [each.origin[:2] for each in shown[::4]] == ["s0", "s0", "s1"]
+        assert all(cv2.imdecode(np.frombuffer(each.jpeg, np.uint8), 0).any() for each in shown)
+    own = refitted.prototypes()[predict(refitted, result, "N2").prototype[1]]
+    field, cells, ids = labelling.run.field(picked)
+    assert (own.origin, own.jpeg) == (
+        labelling.run.origin(picked),
+        small_portrait(field, cells, ids[picked]),
+    )
+
+    done = protloc.locate(
+        screen.sheet, tmp_path / "again", model=tmp_path / "refitted.model", jobs=1
+    )
+    report = (done.path / "report.html").read_text("utf-8")
+    numbers = done.cells["prototype"][done.cells["predicted"] == "Bodies"]
+    assert "Prototype of Bodies" in report
+    assert any(data_uri(refitted.prototypes()[number].jpeg) in report for number in numbers)
