@@ -1,0 +1,65 @@
+"""Simulated fields of real cells, each showing one pattern."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from protloc.core.field import Field, Image, Role
+from starter.brush import Brush, spread
+from starter.cell import blur
+from starter.decoys import DECOYS, FAINT, UNRESOLVED
+from starter.microscope import Microscope
+from starter.packing import SIDE, pack
+from starter.patterns import PATTERNS, Pattern
+from starter.sources import FOLDS, Source
+
+#: Past this `Microscope.resolution`, these locations all look like a cytoplasmic glow.
+COARSE = 1.7
+FINE_LOCATIONS = ("Endoplasmic reticulum", "Microtubules")
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A field that is yet to be simulated. The same shot always gives the same pixels."""
+
+    pattern: Pattern
+    fold: int
+    seed: tuple[int, ...]
+
+
+def plan_shots(per_weight: int, seed: int) -> list[Shot]:
+    return [
+        Shot(pattern, number % FOLDS, (seed, kind, number))
+        for kind, pattern in enumerate((*PATTERNS, *DECOYS))
+        for number in range(round(per_weight * pattern.weight))
+    ]
+
+
+def simulate(shot: Shot, sources: Sequence[Source]) -> tuple[Field, str]:
+    """The field, with a body stain half of the time, and the label of all its cells."""
+    rng, pattern = np.random.default_rng(shot.seed), shot.pattern
+    cells = [s.cell for s in sources if s.fold == shot.fold and pattern.source in ("", s.location)]
+    protein, dna, body = stains = np.zeros((3, SIDE, SIDE), np.float32)
+    unevenness = spread(rng, 0.08, 0.45)
+    for cell, box in pack(cells, rng):
+        brush = Brush(cell, rng)
+        painted = pattern.paint(brush) * np.minimum(2 * blur(cell.body, 0.7), 1)
+        if not pattern.source and brush.chance(0.5):
+            painted = _grainy(painted, brush)
+        protein[box] += painted * rng.lognormal(0, unevenness)
+        dna[box] += cell.dna * rng.lognormal(0, 0.15)
+        body[box] += cell.tubulin * rng.lognormal(0, 0.2)
+    microscope = Microscope.random(rng)
+    roles: tuple[Role, ...] = ("protein", "nucleus", "body")
+    images = microscope.record(list(stains), pattern.label == FAINT, rng)
+    field = Field(dict(zip(roles[: rng.integers(2, 4)], images, strict=False)))
+    unresolved = pattern.label in FINE_LOCATIONS and microscope.resolution > COARSE
+    return field, UNRESOLVED if unresolved else pattern.label
+
+
+def _grainy(image: np.ndarray, brush: Brush) -> Image:
+    """As single antibodies would show it, so that grain alone tells no class from another."""
+    level = float((image**2).sum() / max(image.sum(), 1e-6)) + 1e-6
+    molecules = brush.between(1, 25) / level
+    return blur(brush.rng.poisson(image * molecules), brush.between(0.5, 0.8)) / molecules
