@@ -1,0 +1,168 @@
+"""`protloc hpa`: Human Protein Atlas images, and their sample sheet."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import pandas as pd
+
+from protloc.core.errors import InputError, SetupError
+from protloc.core.files import atomic_path
+from protloc.io.hpa_client import SITE, Atlas, Unreachable, check_picture
+from protloc.io.hpa_entries import (
+    CANCERS,
+    Row,
+    fluorescence_rows,
+    gene_name,
+    parse_entry,
+    tissue_rows,
+)
+from protloc.io.tables import read_csv, write_csv
+from protloc.workflows.executor import progress
+from protloc.workflows.recipe import split_names
+
+SHEET = "sheet.csv"
+CREDIT = (
+    "Images and labels: the Human Protein Atlas (proteinatlas.org), which holds their copyright. "
+    "Credit it wherever you use them: https://www.proteinatlas.org/about/licence"
+)
+GENE = re.compile(r"[A-Z0-9][A-Z0-9._-]{0,39}")
+#: After so many rows in a row, the site is taken to be down and is left alone.
+GIVE_UP_AFTER = 3
+
+
+def hpa(
+    genes: str | Sequence[str],
+    out: Path | str,
+    *,
+    tissue: str | Sequence[str] | None = None,
+    limit: int | None = None,
+    site: str = SITE,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Download the genes' fluorescence images or, with `tissue`, normal and cancer sections.
+
+    Returns the sheet, which is also `out/sheet.csv`; rows already there stay as they are.
+    `attrs["missing"]` has a sentence for each gene or image that could not be had. `limit` is the
+    most images of a gene in one cell line, normal tissue or cancer.
+    """
+    folder, names, tissues = Path(out).absolute(), _genes(genes), _tissues(tissue)
+    if limit is not None and limit < 1:
+        raise SetupError("--limit must be 1 or more")
+    key = "ihc_image" if tissues else "protein_image"
+    sheet = _earlier_sheet(folder / SHEET, key, overwrite)
+    with Atlas(site) as atlas:
+        wanted, missing = [], []
+        for name in progress(names, len(names), "Looking up genes"):
+            entry = _entry(atlas, name, folder)
+            rows = list(tissue_rows(entry, tissues) if tissues else fluorescence_rows(entry))
+            wanted += _first(rows, limit)
+            if not rows:
+                missing.append(f"The Atlas lists no such images of {gene_name(entry)}.")
+        rows, failures = _download(atlas, wanted, folder)
+    missing += failures
+    if not rows:
+        raise InputError(f"No image was downloaded. {missing[0]}")
+    new = pd.DataFrame(rows).drop_duplicates(key)
+    sheet = pd.concat([sheet, new[~new[key].isin(sheet[key])]], ignore_index=True).fillna("")
+    with atomic_path(folder / "CREDIT.txt") as partial:
+        partial.write_text(CREDIT + "\n", "utf-8")
+    write_csv(sheet, folder / SHEET)
+    sheet.attrs["missing"] = missing
+    return sheet
+
+
+def _genes(genes: str | Sequence[str]) -> tuple[str, ...]:
+    names = split_names((genes if isinstance(genes, str) else ",".join(genes)).upper())
+    for name in names or ("",):
+        if not GENE.fullmatch(name):
+            raise SetupError(f"`{name}` is not a gene", "Give symbols such as TP53, or ENSG ids.")
+    # Ensembl ids are often copied with their version.
+    return tuple(re.sub(r"^(ENSG[0-9]+)\.[0-9]+$", r"\1", name) for name in names)
+
+
+def _tissues(tissue: str | Sequence[str] | None) -> tuple[str, ...]:
+    names = tuple(name.lower() for name in split_names(tissue or ()))
+    if names == ("all",):
+        return tuple(CANCERS)
+    for name in names:
+        if name not in CANCERS:
+            raise SetupError(f"There is no tissue `{name}`", f"Give all, or: {', '.join(CANCERS)}.")
+    return names
+
+
+def _earlier_sheet(path: Path, key: str, overwrite: bool) -> pd.DataFrame:
+    if overwrite or not path.exists():
+        return pd.DataFrame(columns=[key], dtype=str)
+    try:
+        sheet = read_csv(path)
+    except ValueError:
+        sheet = pd.DataFrame()
+    if not {key, "atlas_version"} <= set(sheet):
+        raise SetupError(
+            "This is not a sheet of such Atlas images, so it cannot be added to",
+            "Choose another folder with -o, or add --overwrite.",
+            path,
+        )
+    return sheet
+
+
+def _entry(atlas: Atlas, gene: str, folder: Path) -> Element:
+    """The XML is kept, so that a resumed download is of the same release."""
+    path = folder / "metadata" / f"{gene}.xml"
+    if not path.exists():
+        atlas.save(atlas.gene_address(gene), path, parse_entry)
+    try:
+        return parse_entry(path.read_bytes())
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"This is damaged ({error})", "Delete it and run again.", path) from None
+
+
+def _first(rows: list[Row], limit: int | None) -> list[Row]:
+    """Up to `limit` rows of each kind, from as many replicates as there are."""
+    if limit is None:
+        return rows
+    table = pd.DataFrame(rows, columns=["plate", "condition", "replicate"]).fillna("")
+    turns = table.groupby(list(table)).cumcount().sort_values(kind="stable")
+    kept = table.loc[turns.index].groupby(["plate", "condition"]).head(limit)
+    return [rows[line] for line in sorted(kept.index)]
+
+
+def _download(atlas: Atlas, wanted: list[Row], folder: Path) -> tuple[list[Row], list[str]]:
+    """The rows that are complete on disk, with paths for addresses; and why the others are not."""
+    rows, failures, unanswered = [], [], 0
+    for row in progress(wanted, len(wanted), "Downloading images"):
+        try:
+            rows.append(_download_row(atlas, row, folder))
+            unanswered = 0
+        except InputError as error:
+            failures.append(f"{row['protein']}: {error}")
+            unanswered += isinstance(error, Unreachable)
+            if unanswered == GIVE_UP_AFTER:
+                left = len(wanted) - len(rows) - len(failures)
+                return rows, [f"Stopped with {left} images to go: {error}", *failures]
+    return rows, failures
+
+
+def _download_row(atlas: Atlas, row: Row, folder: Path) -> Row:
+    paths = {}
+    for column in (name for name in row if name.endswith("_image")):
+        # The address ends in the antibody's number and the picture's name.
+        name = "_".join(atlas.address(row[column]).path.split("/")[-2:]).removesuffix(".jpg")
+        path = f"images/{_plain(row['protein'])}/{_plain(name)}.jpg"
+        try:
+            if not (folder / path).exists():
+                atlas.save(row[column], folder / path, check_picture)
+        except InputError as error:
+            # Not every picture has the ER channel, and a sheet can do without it.
+            if column != "reference_image" or isinstance(error, Unreachable):
+                raise
+            path = ""
+        paths[column] = path
+    return row | paths
+
+
+def _plain(name: str) -> str:
+    """A name from the XML as one harmless part of a path."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[-100:]
