@@ -54,6 +54,7 @@ def write_compare_report(
             for caption, (kind, label) in volcanoes.items()
         },
         plates=_plate_maps(findings),
+        tissue=None if findings.tissue is None else findings.tissue.to_dict("records"),
         found=cells_found(images, run.unit),
         fields=outlined_fields(run, all_cells, {}),
         flags=flag_counts(all_cells),
@@ -70,8 +71,19 @@ def _ranked(findings: Findings, move: Line) -> dict[str, Any]:
         "name": wording.pair_name(move),
         "verdict": wording.verdict(findings, move),
         "level": findings.level(move),
+        "changed": _changed_locations(changes, move),
         "changes": [line | {"level": findings.level(line)} for line in changes.to_dict("records")],
     }
+
+
+def _changed_locations(changes: pd.DataFrame, move: Line) -> dict[str, float]:
+    """The p-values of the locations that moved, or that are in only one of the two calls."""
+    scores = changes[changes["kind"] == SCORES]
+    names = scores["measure"].str.removeprefix("score_")
+    differing = set(move["control_call"].split(";")) ^ set(move["treated_call"].split(";"))
+    return (
+        scores["p"].set_axis(names)[(names.isin(differing) | scores["moved"]).to_numpy()].to_dict()
+    )
 
 
 def _detail(run: Run, findings: Findings, move: Line) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from protloc.io.wells import PLATE_ROWS, well_name
 from protloc.report.colours import PALETTE
 from protloc.report.compare_wording import Findings, Line, measure_name, pair_name
 from protloc.report.plots import drawing
@@ -17,8 +18,8 @@ from protloc.stats.series import dose_series
 CONTROL, TREATED = "#6b7280", "#d55e00"
 _SIZE = 3.7, 2.8
 _LABELLED_HITS = 5
-# Rows and columns of 6- to 1536-well plates.
-_PLATES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48))
+# Rows and columns of 24- to 1536-well plates.
+_PLATES = ((4, 6), (8, 12), (16, 24), (32, 48))
 
 
 def volcano(changes: pd.DataFrame, label: str) -> str:
@@ -157,12 +158,12 @@ def _course(axes: Axes, course: pd.DataFrame, colour: str) -> Line2D:
 
 def plate_wells(findings: Findings) -> pd.DataFrame:
     """Each well's place, and its nuclear ratio less that of all its protein's controls."""
-    cells = findings.cells.dropna(subset=RATIO)
+    cells = findings.cells
     is_control = cells["condition"] == findings.control
-    usual = cells[is_control].groupby("protein")[RATIO].mean()
+    usual = cells[RATIO].where(is_control).groupby(cells["protein"]).transform("mean")
     hits = findings.moves[findings.moves["moved"]].set_index(["protein", "condition"]).index
     cells = cells.assign(
-        change=cells[RATIO] - cells["protein"].map(usual),
+        change=cells[RATIO] - usual,
         control=is_control,
         hit=cells.set_index(["protein", "condition"]).index.isin(hits),
     )
@@ -171,16 +172,16 @@ def plate_wells(findings: Findings) -> pd.DataFrame:
         .agg(change=("change", "mean"), control=("control", "all"), hit=("hit", "any"))
         .reset_index()
     )
-    places = wells["well"].str.upper().str.extract(r"^(A[A-F]|[A-Z])(\d\d)$")
-    if places.isna().any(axis=None):
-        return wells[:0]
-    lines = [26 * (len(letters) - 1) + ord(letters[-1]) - ord("A") for letters in places[0]]
-    return wells.assign(line=lines, column=places[1].astype(int) - 1)
+    wells = wells.assign(well=[well_name(text) for text in wells["well"]]).dropna()
+    return wells.assign(
+        line=[PLATE_ROWS.index(name[:-2]) for name in wells["well"]],
+        column=[int(name[-2:]) - 1 for name in wells["well"]],
+    )
 
 
 def plate_map(wells: pd.DataFrame, limit: float) -> str:
     last = wells["line"].max(), wells["column"].max()
-    height, width = next((size for size in _PLATES if np.less(last, size).all()), np.add(last, 1))
+    height, width = next(size for size in _PLATES if np.less(last, size).all())
     grid = np.full((height, width), np.nan)
     grid[wells["line"], wells["column"]] = wells["change"]
     with drawing(4.6, 2.8) as drawn:
@@ -199,8 +200,8 @@ def plate_map(wells: pd.DataFrame, limit: float) -> str:
                 linewidths=0.6,
             )
         step = -(-height // 8)
-        lines, columns = range(0, min(height, 26), step), range(0, width, step)
-        axes.set_yticks(lines, [chr(ord("A") + line) for line in lines])
+        lines, columns = range(0, height, step), range(0, width, step)
+        axes.set_yticks(lines, PLATE_ROWS[:height:step])
         axes.set_xticks(columns, [str(column + 1) for column in columns])
         axes.tick_params(length=0, labelsize=8)
     return drawn.uri

@@ -26,11 +26,16 @@ class Findings:
     time_label: str
     #: The cells that count, with the design's columns.
     cells: pd.DataFrame
+    #: Rows that were left out because an earlier one of their kind has the same picture.
+    repeated_rows: list[int]
     changes: pd.DataFrame
     moves: pd.DataFrame
+    levels: pd.DataFrame
     replicates: pd.DataFrame
     courses: pd.DataFrame
     doses: pd.DataFrame
+    #: The correlations of normal and cancer tissue; None for fluorescence.
+    tissue: pd.DataFrame | None
 
     def of(self, table: pd.DataFrame, move: Line) -> pd.DataFrame:
         """A table's lines about one protein and condition."""
@@ -126,5 +131,10 @@ def design_warnings(findings: Findings) -> list[str]:
     if unnamed and (untested["note"] == ONE_REPLICATE).any():
         warnings.append(
             "If rows are of separate wells, dishes or patients, name them in a `replicate` column."
+        )
+    if rows := list(map(str, findings.repeated_rows)):
+        warnings.append(
+            f"Left out {counted(len(rows), 'row')} with the same picture as an earlier one of the "
+            f"same condition: {some_of(rows)}."
         )
     return warnings

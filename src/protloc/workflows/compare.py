@@ -9,19 +9,19 @@ import pandas as pd
 from protloc.core.errors import InputError, SetupError
 from protloc.io.inputs import open_input
 from protloc.io.sheet import Sheet
+from protloc.learning.classifier import Classifier
 from protloc.report.compare import write_compare_report
 from protloc.report.compare_wording import Findings, compare_summary, design_warnings
-from protloc.report.wording import counted
 from protloc.stats.changes import (
     CANDIDATE,
     RATIO,
-    Experiment,
     find_changes,
     pool_experiment,
 )
 from protloc.stats.effects import PROFILE
 from protloc.stats.replicates import WHOLE_COURSE
 from protloc.stats.series import dose_curves, replicate_values, time_courses
+from protloc.workflows.calls import call_row, cells_table, images_table
 from protloc.workflows.compare_brightness import BrightnessProbe
 from protloc.workflows.compare_design import (
     START,
@@ -34,18 +34,19 @@ from protloc.workflows.compare_moves import (
     CHANGE_COLUMNS,
     SCORE_PREFIX,
     moves_table,
+    tissue_correlations,
     with_directions,
     with_untested,
 )
-from protloc.workflows.feature_file import feature_names
 from protloc.workflows.imaging import survey
-from protloc.workflows.measuring import Plan
+from protloc.workflows.measuring import Plan, measure_rows
 from protloc.workflows.model import Model
 from protloc.workflows.model_use import choose_model, plan_for
+from protloc.workflows.proteins import protein_names
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result, ResultFolder
-from protloc.workflows.screening import screen
 from protloc.workflows.settings import Options, Settings
+from protloc.workflows.unseen import unseen_classifiers
 from protloc.workflows.viewing import run_for_report
 
 LEVEL_COLUMNS = [name for name in CHANGE_COLUMNS if name not in ("q", "moved", "from", "to")]
@@ -68,46 +69,29 @@ def compare(
     sheet = open_input(input, settings.read)
     design = read_design(sheet, control)
     chosen, plan, notes = _model_and_plan(model, sheet, settings)
-    classifier = chosen.classifier if chosen else None
     folder = ResultFolder(
         out, "compare", sheet, settings, control=design.control, model=chosen and chosen.sha256
     )
-    found = screen(sheet, plan, settings, folder.path, classifier)
-    folder.write_tables(images=found.images, cells=found.cells)
-    if not found.cells["row"].isin(design.rows.index).any():
+    proteins = protein_names(sheet).tolist()
+    classifiers, seen = unseen_classifiers(chosen, proteins, settings.seed) if chosen else ([], [])
+    images, cells, features, read_notes = measure_cells(sheet, plan, settings, classifiers)
+    folder.write_tables(images=images, cells=cells)
+    if not cells["row"].isin(design.rows.index).any():
         raise InputError(
             "No cell was found", "images.csv says what became of each row.", folder.path
         )
 
-    placed, time_label = place_cells(found.cells, design, sheet)
-    repeated = repeated_pictures(placed)
-    cells = placed[placed["counted"] & ~repeated]
-    scores = [SCORE_PREFIX + name for name in classifier.named_classes] if classifier else []
-    features = pd.read_parquet(folder.path / "features.parquet", columns=feature_names(plan))
-    values = features.reindex(cells.index).to_numpy(np.float32)
-    experiment = pool_experiment(cells, cells[scores], values, design.control)
-
-    classifiers = dict.fromkeys(cells["protein"], classifier) if classifier else {}
-    probe = BrightnessProbe(list(sheet.rows()), plan, classifiers, experiment, cells, settings.seed)
-    levels = probe.level_effects()
-    measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
-    changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
-    findings = _findings(experiment, design, changes, cells, time_label)
-    warnings = (
-        *design_warnings(findings),
-        *design.warnings,
-        *_repeats_warning(placed.loc[repeated, "row"].nunique()),
-    )
-
-    tables = _tables(findings, levels, design)
+    findings = _analyse(sheet, design, plan, classifiers, cells, features, settings.seed)
+    warnings = (*design_warnings(findings), *design.warnings, *seen)
+    tables = _tables(findings, design)
     folder.write_tables(**tables)
-    run = run_for_report(folder, sheet, plan, [*notes, *found.notes], chosen)
-    write_compare_report(run, found.images, placed, findings, warnings)
-    folder.finish(model=run.model, notes=run.notes, warnings=warnings, time=time_label)
+    run = run_for_report(folder, sheet, plan, [*notes, *read_notes], chosen)
+    write_compare_report(run, images, cells, findings, warnings)
+    folder.finish(model=run.model, notes=run.notes, warnings=warnings, time=findings.time_label)
     return Result(
         folder.path,
-        found.images,
-        found.cells,
+        images,
+        cells,
         changes=tables["changes"],
         summary=compare_summary(findings),
         warnings=warnings,
@@ -131,37 +115,70 @@ def _model_and_plan(
     return None, Plan(settings.read, imaging.unit, features, imaging), notes
 
 
-def _repeats_warning(count: int) -> list[str]:
-    text = (
-        f"Left out {counted(count, 'row')} whose picture an earlier row of its condition has too."
-    )
-    return [text] if count else []
+def measure_cells(
+    sheet: Sheet, plan: Plan, settings: Settings, classifiers: list[Classifier]
+) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray, list[str]]:
+    """The tables of images and cells, each cell's features, and the notes from reading."""
+    calls, features = [], []
+    notes: dict[str, None] = {}
+    for row in measure_rows(sheet, plan, settings):
+        calls.append(call_row(row, classifiers[row.row - 1] if classifiers else None))
+        notes |= dict.fromkeys(row.notes)
+        if row.features:
+            features.append(row.features.values)
+    images = images_table(sheet, [call.image for call in calls])
+    cells = cells_table([call.cells for call in calls])
+    return images, cells, np.concatenate(features or [np.empty((0, 0))]), list(notes)
 
 
-def _findings(
-    experiment: Experiment,
+def _analyse(
+    sheet: Sheet,
     design: Design,
-    changes: pd.DataFrame,
-    cells: pd.DataFrame,
-    time_label: str,
+    plan: Plan,
+    classifiers: list[Classifier],
+    all_cells: pd.DataFrame,
+    features: np.ndarray,
+    seed: int,
 ) -> Findings:
-    values = replicate_values(experiment)
-    course = values
+    """`classifiers` has one for each row, or none. `features` has a line for each cell."""
+    placed, time_label = place_cells(all_cells, design, sheet)
+    repeated = repeated_pictures(placed)
+    cells = placed[placed["counted"] & ~repeated]
+    values = features[cells.index]
+    scores = [SCORE_PREFIX + name for name in classifiers[0].named_classes] if classifiers else []
+    experiment = pool_experiment(cells, cells[scores], values, design.control)
+
+    by_protein = {
+        name: classifiers[row - 1] for row, name in design.rows["protein"].items() if classifiers
+    }
+    probe = BrightnessProbe(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
+    levels = probe.level_effects()
+    measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
+    changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
+    moves = moves_table(changes, cells, design.control)
+
+    replicates = course = replicate_values(experiment)
     if design.control == START:
-        course = values.assign(condition=design.rows["condition"].iloc[0])
+        course = replicates.assign(condition=design.rows["condition"].iloc[0])
+    is_tissue = plan.imaging is not None and plan.imaging.stain == "ihc"
     return Findings(
         control=design.control,
         time_label=time_label,
         cells=cells,
+        repeated_rows=placed.loc[repeated, "row"].unique().tolist(),
         changes=changes,
-        moves=moves_table(changes, cells, design.control),
-        replicates=values,
+        moves=moves,
+        levels=levels,
+        replicates=replicates,
         courses=time_courses(course),
-        doses=dose_curves(values, changes[changes["effect"].notna()], design.control),
+        doses=dose_curves(replicates, changes.dropna(subset="effect"), design.control),
+        tissue=tissue_correlations(moves, cells, values, design.control, seed)
+        if is_tissue
+        else None,
     )
 
 
-def _tables(findings: Findings, levels: pd.DataFrame, design: Design) -> dict[str, pd.DataFrame]:
+def _tables(findings: Findings, design: Design) -> dict[str, pd.DataFrame]:
     """The tables as users get them, with no dose or time where the experiment has none."""
     curves = findings.doses.drop(columns=["time", "note", "hill", "bottom", "top"])
     changes = findings.changes[CHANGE_COLUMNS]
@@ -170,13 +187,15 @@ def _tables(findings: Findings, levels: pd.DataFrame, design: Design) -> dict[st
     tables = {
         "changes": changes,
         "moves": findings.moves,
-        "levels": levels[LEVEL_COLUMNS],
+        "levels": findings.levels[LEVEL_COLUMNS],
         "replicates": findings.replicates[findings.replicates["time"] != WHOLE_COURSE].drop(
             columns="weight"
         ),
         "courses": findings.courses,
         "doses": findings.doses,
     }
+    if findings.tissue is not None:
+        tables["tissue"] = findings.tissue
     absent = {"dose": not design.rows["dose"].any(), "time": not findings.cells["time"].any()}
     blanks = {name: np.nan for name, is_absent in absent.items() if is_absent}
     return {

@@ -38,7 +38,7 @@ def read_design(sheet: Sheet, control: str | None) -> Design:
             "time": sheet.numbers("time"),
             "plate": text_column(sheet, "plate"),
             "replicate": replicates.where(replicates != "", wells),
-            "well": wells.where(wells != "", replicates),
+            "well": wells.mask((wells == "") & replicates.str.fullmatch(r"[A-H]\d\d"), replicates),
         }
     ).set_axis(sheet.table.index + 1)
     if (conditions == "").all() and (text_column(sheet, "protein") == "").all():

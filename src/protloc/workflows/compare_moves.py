@@ -6,6 +6,7 @@ import pandas as pd
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.stats.changes import CANDIDATE, RATIO, SCORES
 from protloc.stats.comparisons import cells_of
+from protloc.stats.correlations import COLUMNS, state_correlations
 from protloc.workflows.compare_design import START, Design
 
 SCORE_PREFIX = "score_"
@@ -117,3 +118,24 @@ def _calls(cells: pd.DataFrame, line: dict, control: str) -> dict[str, str]:
     column = "predicted" if any(name.startswith(SCORE_PREFIX) for name in cells) else "compartment"
     calls = [side[column].replace(["", NO_SIGNAL], UNKNOWN).mode()[0] for side in sides]
     return dict(zip(("control_call", "treated_call"), calls, strict=True))
+
+
+def tissue_correlations(
+    moves: pd.DataFrame, cells: pd.DataFrame, features: np.ndarray, control: str, seed: int
+) -> pd.DataFrame:
+    """For each condition, how alike patients look within and between it and the control.
+
+    Proteins are grouped by their location in the control.
+    """
+    parts = []
+    patients = cells.groupby(["plate", "replicate"]).ngroup().to_numpy()
+    for condition, own in moves[moves["control_call"] != ""].groupby("condition"):
+        locations = cells["protein"].map(own.set_index("protein")["control_call"])
+        treated = cells["condition"] == condition
+        plates = cells["plate"].isin(cells.loc[treated, "plate"])
+        used = ((treated | (cells["condition"] == control)) & plates & locations.notna()).to_numpy()
+        table = state_correlations(
+            features[used], treated[used], locations[used], patients[used], seed
+        )
+        parts.append(table.assign(condition=condition))
+    return pd.concat([*parts, pd.DataFrame()]).reindex(columns=["condition", *COLUMNS])

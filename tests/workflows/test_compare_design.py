@@ -1,0 +1,66 @@
+"""Reading an experiment from its sheet."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from protloc.core.errors import InputError
+from protloc.io.sheet import Sheet
+from protloc.workflows.compare_design import NO_DOSE, place_cells, read_design
+
+
+def sheet_of(**columns):
+    table = pd.DataFrame(columns).assign(image="a.tif", protein="P")
+    return Sheet(table.astype("str"), Path("sheet.csv"))
+
+
+@pytest.mark.parametrize(("control", "cause"), [("DMS0", "condition `DMS0`"), (None, "No control")])
+def test_a_wrong_control_lists_the_conditions(control, cause):
+    with pytest.raises(InputError, match=f"{cause}.*DMSO, drug"):
+        read_design(sheet_of(condition=["DMSO", "drug"]), control)
+
+
+def test_conditions_that_differ_by_case_or_spaces_are_one():
+    design = read_design(sheet_of(condition=["DMSO", "dmso", "Drug A", "drugA"]), "Dmso")
+    assert design.rows["condition"].tolist() == ["DMSO", "DMSO", "Drug A", "Drug A"]
+
+
+def test_replicate_comes_before_well_and_rows_that_fit_nowhere_are_left_out():
+    sheet = sheet_of(
+        condition=["c", "c", "d", "d", ""],
+        replicate=["1", "1", "", "", "1"],
+        well=["A01", "A02", "B01", "", "C01"],
+    )
+    design = read_design(sheet, "c")
+    assert design.rows["replicate"].to_dict() == {1: "1", 2: "1", 3: "B01"}
+    assert [warning[-4:] for warning in design.warnings] == [": 5.", ": 4."]
+
+
+def test_a_lone_dose_series_is_compared_with_its_dose_zero():
+    design = read_design(sheet_of(condition=["drug"] * 3, dose=[0, 1, 10]), "drug")
+    assert design.rows["condition"].tolist() == [design.control, "drug", "drug"]
+    assert design.control == NO_DOSE
+
+
+def test_a_gap_in_a_dose_series_is_not_taken_for_zero():
+    with pytest.raises(InputError, match="Row 3 has no `dose`"):
+        read_design(sheet_of(condition=["c", "d", "d"], dose=["", "5", ""]), "c")
+
+
+def test_frames_taken_moments_apart_are_one_time_point():
+    sheet = sheet_of(condition=["c", "c", "d"])
+    cells = pd.DataFrame(
+        {"row": [1, 1, 2, 2, 3, 3], "frame": [1, 2] * 3, "seconds": [0, 119, 0, 120, 0, 123]}
+    )
+    placed, label = place_cells(cells, read_design(sheet, "c"), sheet)
+    assert (placed["time"].tolist(), label) == ([0, 2] * 3, "minutes")
+    timed = sheet_of(condition=["c", "c", "d"], time=[0, 0, 5])
+    with pytest.raises(InputError, match="given twice"):
+        place_cells(cells, read_design(timed, "c"), timed)
+
+
+def test_one_condition_at_one_time_is_refused():
+    sheet = sheet_of(condition=["c", "c"])
+    with pytest.raises(InputError, match="nothing to compare"):
+        place_cells(pd.DataFrame({"row": [1, 2], "frame": 1}), read_design(sheet, "c"), sheet)
