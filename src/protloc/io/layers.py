@@ -9,7 +9,7 @@ import numpy as np
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.field import Image, Role
-from protloc.io.channel_words import is_dna_stain
+from protloc.io.channel_words import Kind, is_dna_stain, kinds_of
 from protloc.io.channels import (
     ATLAS_ROLES,
     assign_roles,
@@ -61,7 +61,7 @@ def image_layers(
     channels = _channels(stack)
     if len(channels) == 1 and not wanted:
         role = lone_role(channels[0].words)
-        if not channels[0].words and is_dna_stain(file.stem):
+        if kinds_of(channels[0].words) <= {Kind.NUMBER} and is_dna_stain(file.stem):
             role = "nucleus"
         roles = {role: 0}
         note = f"The only channel is taken as the {role}."

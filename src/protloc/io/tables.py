@@ -15,7 +15,7 @@ def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write atomically. Text that a spreadsheet would run as a formula gets a leading `'`."""
     guarded = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O":
+        if dtype.kind in "OU":
             guarded.isetitem(position, _guard(table.iloc[:, position]))
     header = list(_guard(pd.Series(table.columns)))
     with atomic_path(Path(path)) as partial:

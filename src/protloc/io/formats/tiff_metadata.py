@@ -69,6 +69,8 @@ def _imagej(stack: Stack, tiff: TiffFile) -> Stack:
     colours = [colour_name(lut[:, -1]) for lut in luts] if 1 < count == len(luts) else []
     labels = metadata.get("Labels", [])
     labels = [labels] if isinstance(labels, str) else labels
+    # Bio-Formats labels a slice `c:1/2 - name of the file`, which says nothing of the channel.
+    labels = [label.partition("\n")[0] for label in labels if not label.startswith("c:")]
     # Slice labels name the channels only if every z plane and frame repeats them.
     names = labels[:count] if labels == labels[:count] * (len(labels) // count) else []
     channels = [
