@@ -58,7 +58,7 @@ def assign_roles(
             return roles
         raise SetupError(
             f"Nothing says which channel is the protein. {list_channels(channels, numbers)}",
-            f"Check which is which, and say so in the form --channels {_example(channels, numbers)}",
+            f"Check which is which, and say so as in --channels {_example(channels, numbers)}",
             source,
         )
     roles = {role: pick_channel(text, channels, source, numbers) for role, text in wanted.items()}
