@@ -1,8 +1,10 @@
 """A cell redrawn at a standard magnification, with soft maps of its compartments."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement, pairwise, product
+from math import ceil
 
 import cv2
 import numpy as np
@@ -12,11 +14,15 @@ from protloc.core.field import Image, Role
 
 #: The nuclear diameter, in pixels, at which every cell is measured.
 DIAMETER = 64
-#: Bounds the time and memory that a huge field of tiny cells can take.
-MAX_PIXELS = 4_000_000
+#: Nuclei of fewer pixels show no pattern, however much they are enlarged.
+MIN_SCALE = 4
+#: These bound the time and memory that a huge field of tiny cells can take.
+TILE_SIDE, MAX_TILES = 16, 9
 REFERENCES: tuple[Role, ...] = ("nucleus", "body", "reference")
 #: The share of the whole cell in every region's means, so that an empty region takes the cell's.
 BORROWED = 1e-3
+#: How many of `region_names` are wide enough for coarse or unstable statistics.
+LARGE = 3
 
 
 def region_names(roles: Collection[Role]) -> tuple[str, ...]:
@@ -50,6 +56,14 @@ class View:
     def pool(self, planes: Sequence[Image]) -> np.ndarray:
         """The mean of each plane (lines) in each region (columns)."""
         return np.array([self.weights @ plane.ravel() for plane in planes], float)
+
+    def products(self, planes: Sequence[Image]) -> np.ndarray:
+        """For each region, the matrix of the mean products of all pairs of planes."""
+        first, second = np.array(list(combinations_with_replacement(range(len(planes)), 2))).T
+        means = self.pool([planes[i] * planes[j] for i, j in zip(first, second, strict=True)])
+        matrices = np.empty((len(self.regions), len(planes), len(planes)))
+        matrices[:, first, second] = matrices[:, second, first] = means.T
+        return matrices
 
     def smoothed(self, sigma: float) -> list[Image]:
         """The protein and each reference, blurred without mixing in what is outside the cell."""
@@ -88,11 +102,29 @@ def ramp(values: Image, start: float, end: float) -> Image:
     return ((values - start) * (1 / (end - start))).clip(0, 1)
 
 
+def tiles(crop: Crop) -> list[Crop]:
+    """The crop, or if it is over `TILE_SIDE` nuclei across, an even sample of pieces of it."""
+    side = TILE_SIDE * max(crop.scale, MIN_SCALE)
+    cuts = [np.linspace(0, n, ceil(n / side) + 1).round().astype(int) for n in crop.mask.shape]
+    boxes = product(*([slice(*ends) for ends in pairwise(each)] for each in cuts))
+    filled = [box for box in boxes if crop.mask[box].any()]
+    chosen = np.linspace(0, len(filled) - 1, min(len(filled), MAX_TILES)).round().astype(int)
+    return [
+        replace(
+            crop,
+            channels={role: image[box] for role, image in crop.channels.items()},
+            mask=crop.mask[box],
+            nucleus=None if crop.nucleus is None else crop.nucleus[box],
+        )
+        for box in (filled[i] for i in chosen)
+    ]
+
+
 def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     """The cell alone, zoomed so that `crop.scale` becomes `DIAMETER` pixels."""
     left, top, width, height = cv2.boundingRect(crop.mask.astype(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    zoom = min(DIAMETER / crop.scale, (MAX_PIXELS / (width * height)) ** 0.5)
+    zoom = DIAMETER / max(crop.scale, MIN_SCALE)
     # Multiples of 8 halve exactly three times.
     size = 8 * max(round(width * zoom / 8), 1), 8 * max(round(height * zoom / 8), 1)
     mask = crop.mask[box].astype(np.float32)
@@ -102,6 +134,7 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
 
     cover = resize(mask, size)
     protein = _unit_mean(redrawn(crop.channels["protein"]), cover)
+    # Nuclei that are given as a mask alone stand in for their own stain.
     references = {
         role: _unit_mean(redrawn(crop.channels.get(role, crop.nucleus)), cover)
         for role in REFERENCES

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
+from protloc.features.colocalisation import correlations
 from protloc.features.compartments import View, ramp
 
 #: Added to intensities, in units of the cell's mean, before logarithms and roots.
@@ -15,22 +16,15 @@ GRAINS = (1, 2, 4, 7)
 
 def amounts(view: View, smooth: list[Image]) -> dict[str, np.ndarray]:
     """How much protein each region has, how evenly, and how it follows the references."""
-    protein, *references = smooth
-    root = cv2.sqrt(protein + FLOOR)
-    level, mean = view.pool([protein, root])
-    variance = np.maximum(level + FLOOR - mean**2, 0) + 1e-3
-    areas = view.regions.sum(axis=(1, 2))
-    found = {
-        "level": np.log(level + FLOOR),
-        "share": level * areas / areas[0],
-        "spread": np.log(variance / mean**2) / 2,
-    }
-    for role, reference in zip(view.references, references, strict=True):
-        other = cv2.sqrt(reference + FLOOR)
-        other_level, other_mean, product = view.pool([reference, other, other * root])
-        other_variance = np.maximum(other_level + FLOOR - other_mean**2, 0) + 1e-3
-        found[f"with_{role}"] = (product - mean * other_mean) / np.sqrt(variance * other_variance)
-    return found
+    roots = [cv2.sqrt(plane + FLOOR) for plane in smooth]
+    means, products = view.pool(roots).T, view.products(roots)
+    covariances = products - means[:, :, None] * means[:, None, :] + 1e-3 * np.eye(len(roots))
+    level, areas = products[:, 0, 0], view.regions.sum(axis=(1, 2))
+    return {
+        "level": np.log(level),
+        "share": (level - FLOOR) * areas / areas[0],
+        "spread": np.log(covariances[:, 0, 0] / means[:, 0] ** 2) / 2,
+    } | correlations(covariances, view.references)
 
 
 def quantiles(view: View, protein: Image) -> dict[str, np.ndarray]:
@@ -67,7 +61,7 @@ def reach(view: View, smooth: list[Image]) -> dict[str, float]:
 
     Membrane proteins reach into thin parts of the cell that the cytoskeleton barely fills.
     """
-    cytoplasm = view.weights[2]
+    cytoplasm = view.weights[2 if "nucleus" in view.references else 0]
     protein, *references = (p.ravel() / (cytoplasm @ p.ravel() + FLOOR) for p in smooth)
     found = {}
     for role, reference in zip(view.references, references, strict=True):

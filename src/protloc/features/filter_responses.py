@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
-from protloc.features.compartments import View, blur
+from protloc.features.colocalisation import correlations
+from protloc.features.compartments import LARGE, View, blur
 
 #: Added to intensities, in units of the cell's mean, so that empty regions show no texture.
 FLOOR = 0.1
@@ -13,22 +14,22 @@ QUIET = 1e-5
 
 
 def textures(view: View) -> dict[str, np.ndarray]:
-    """Statistics of the detail about two pixels wide, each with a value for every region."""
+    """Statistics of the detail about two pixels wide, each with a value for each region.
+
+    The less stable ones are given for the large regions only.
+    """
     # Square roots even out photon noise, and keep a few bright spots from deciding everything.
     smooth = [cv2.sqrt(plane + FLOOR) for plane in view.smoothed(0.8)]
     wide = [cv2.sqrt(plane + FLOOR) for plane in view.smoothed(1.6)]
-    detail, *others = (near - far for near, far in zip(smooth, wide, strict=True))
-    square = detail * detail
-    level, power, cube, size = view.pool([smooth[0], square, square * detail, np.abs(detail)])
-    power += QUIET
+    details = [near - far for near, far in zip(smooth, wide, strict=True)]
+    covariances = view.products(details) + QUIET * np.eye(len(details))
+    detail, power = details[0], covariances[:, 0, 0]
+    level, cube, size = view.pool([smooth[0], detail * detail * detail, np.abs(detail)])
     found = {
         "contrast": np.log(power / level**2) / 2,
         "skew": np.arcsinh(cube / power**1.5),
-        "evenness": size / np.sqrt(power),
-    }
-    for role, other in zip(view.references, others, strict=True):
-        other_power, product = view.pool([other * other, other * detail])
-        found[f"detail_with_{role}"] = product / np.sqrt(power * (other_power + QUIET))
+        "evenness": (size / np.sqrt(power))[:LARGE],
+    } | correlations(covariances, view.references)
     return found | _shapes(view, smooth[0])
 
 
@@ -43,26 +44,27 @@ def _shapes(view: View, smooth: Image) -> dict[str, np.ndarray]:
     anisotropy = cv2.magnitude(difference, xy)
     low, high = mean - anisotropy, mean + anisotropy  # the Hessian's eigenvalues
     # Beyond the cover, `smooth` is extrapolated and then drops to the floor.
-    inside = anisotropy * view.cover
-    dx, dy = _derivative(smooth, 1, 0), _derivative(smooth, 0, 1)
+    dx, dy = _derivative(smooth, 1, 0) * view.cover, _derivative(smooth, 0, 1) * view.cover
+    steepness = dx * dx + dy * dy
     blobs, ridges, holes, bend, slope, aligned, unaligned = view.pool(
         [
             np.minimum(high, 0) ** 2,
             np.minimum(low + np.abs(high), 0) ** 2,
             np.maximum(low, 0) ** 2,
             low * low + high * high,
-            dx * dx + dy * dy,
-            cv2.magnitude(blur(difference * inside, 2), blur(xy * inside, 2)),
-            blur(anisotropy * inside, 2),
+            steepness,
+            # The gap between the structure tensor's eigenvalues, and their sum.
+            cv2.magnitude(blur(dx * dx - dy * dy, 2.5), blur(2 * dx * dy, 2.5)),
+            blur(steepness, 2.5),
         ]
     )
     bend += QUIET
     return {
         "blobs": np.sqrt(blobs / bend),
         "ridges": np.sqrt(ridges / bend),
-        "holes": np.sqrt(holes / bend),
-        "smoothness": np.log((slope + QUIET) / bend) / 2,
-        "coherence": aligned / (unaligned + QUIET),
+        "holes": np.sqrt(holes / bend)[:LARGE],
+        "smoothness": np.log((slope + QUIET) / bend)[:LARGE] / 2,
+        "coherence": (aligned / (unaligned + QUIET))[:LARGE],
     }
 
 

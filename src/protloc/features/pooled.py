@@ -1,7 +1,7 @@
 """Simple filters, pooled by compartment: the features of the default recipe.
 
 It joins the rings of Tscherepanow, Jensen and Kummert (2008) with the reference channels of Coelho
-et al. (2013). The filters and statistics are our choice.
+et al. (2013). The filters, regions and statistics are our choice.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,27 +13,40 @@ from protloc.core.field import Role
 from protloc.core.table import FeatureTable
 from protloc.features import distribution, filter_responses
 from protloc.features.base import FeatureSet
-from protloc.features.compartments import REFERENCES, region_names, standard_view
+from protloc.features.compartments import (
+    DIAMETER,
+    LARGE,
+    REFERENCES,
+    region_names,
+    standard_view,
+    tiles,
+)
 
 #: Each is half the resolution of the one before, with how many regions are wide enough for it.
-OCTAVES = {"fine": 6, "small": 6, "medium": 3, "coarse": 3}
+OCTAVES = {"fine": 6, "small": 6, "medium": LARGE, "coarse": LARGE}
 
 
 class Pooled(FeatureSet):
+    """Columns are named `region_statistic`, and `region_statistic_octave` for textures."""
+
     name = "pooled"
     uses = REFERENCES
     scale_free = True
 
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
+        # Measuring a stand-in keeps names and values from ever drifting apart.
         pixel = np.ones((1, 1), np.float32)
         channels = dict.fromkeys(("protein", *REFERENCES), pixel)
-        return tuple(_describe(Crop(channels, pixel > 0, pixel > 0, 1), roles))
+        return tuple(_describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles))
 
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         names = self.names(roles)
         values = np.empty((len(crops), len(names)), np.float32)
         for line, crop in zip(values, crops, strict=True):
-            line[:] = list(_describe(crop, roles).values())
+            pieces = tiles(crop)
+            areas = [np.count_nonzero(piece.mask) for piece in pieces]
+            found = [list(_describe(piece, roles).values()) for piece in pieces]
+            line[:] = np.average(found, axis=0, weights=areas)
         return FeatureTable(names, values)
 
 
@@ -55,8 +68,8 @@ def _describe(crop: Crop, roles: Collection[Role]) -> dict[str, float]:
     add(distribution.amounts(view, smooth), len(regions))
     del found["cell_level"], found["cell_share"]  # 1 by construction
     add(distribution.quantiles(view, protein), len(regions))
-    add(distribution.granularity(view, protein), 3)
-    add(filter_responses.alignments(view), 5)
+    add(distribution.granularity(view, protein), LARGE)
+    add(filter_responses.alignments(view), len(regions) - 1)  # the edge is all outline
     whole = distribution.objects(view, protein) | distribution.placement(view, protein)
     whole |= distribution.reach(view, smooth)
     found |= {f"cell_{name}": value for name, value in whole.items()}
