@@ -29,8 +29,8 @@ LearnerName = Annotated[
 READING: dict[str, tuple[type, str, str]] = {
     "channels": (str, "ROLES", "Such as protein=2,nucleus=1, by number, name or colour; or ihc."),
     "z": (str, "max|mean|focus", "How a z-stack becomes one plane. Default: max."),
-    "axes": (str, "AXES", "The axes of files that do not name theirs, such as ZCYX."),
-    "pattern": (str, "PATTERN", "How a folder's files are named, such as {well}_{channel}."),
+    "axes": (str, "AXES", "Axes that a file does not name, slowest first: Z, T, C, TC or ZC2."),
+    "pattern": (str, "PATTERN", "How files are named, as in {well}_{channel}; * skips text."),
     "plate_map": (Path, "FILE", "A table of wells to join to the sheet."),
 }
 RUNNING: dict[str, tuple[type, str, str]] = {

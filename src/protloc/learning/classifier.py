@@ -143,7 +143,8 @@ class Classifier(Part):
             tuple(name for name in seen if name not in self.decoys),
             scores.probability[:, named],
             scores.signed()[:, named],
-            scores.novelty,
+            # A cell that looks like "none of these" is novel, however familiar it is.
+            scores.novelty + scores.probability[:, ~named].sum(axis=1),
             novel,
         )
         return replace(

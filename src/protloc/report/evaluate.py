@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from protloc.learning.base import Learner
+from protloc.report import evaluate_plots, rounds
 from protloc.report.galleries import from_many_images, outlined_fields, spread, with_portraits
 from protloc.report.page import Run, write_page
 from protloc.report.wording import evaluate_summary, shortcut_warning
@@ -14,7 +16,7 @@ EXAMPLES = 6
 
 
 def write_evaluate_report(
-    run: Run, metrics: dict[str, Any], images: pd.DataFrame, cells: pd.DataFrame
+    run: Run, metrics: dict[str, Any], images: pd.DataFrame, cells: pd.DataFrame, learner: Learner
 ) -> None:
     scored = images[images["correct"].notna()].set_index("row")
     # One cell stands for each image: one that agrees with the image's call, and the surest such.
@@ -34,8 +36,20 @@ def write_evaluate_report(
         metrics=metrics,
         summary=evaluate_summary(metrics),
         alarms=shortcut_warning(metrics),
+        plots=_plots(metrics),
+        rounds={rounds.CAPTION: rounds.rounds_figure(learner)},
         n_mistakes=int((~scored["correct"]).sum()),
         mistakes=mistakes,
         examples=dict(zip(examples, drawn, strict=True)),
         fields=outlined_fields(run, cells, {}),
     )
+
+
+def _plots(metrics: dict[str, Any]) -> dict[str, str]:
+    plots = {}
+    if "novelty" in metrics:
+        plots["flagged"] = evaluate_plots.flagged_fractions(metrics["novelty"])
+        plots["learned"] = evaluate_plots.accuracy_after_learning(metrics["novelty"])
+    if "learning_curves" in metrics:
+        plots["curves"] = evaluate_plots.learning_curves(metrics["learning_curves"])
+    return plots

@@ -43,7 +43,7 @@ class Run:
 
 def _prose(sentence: str) -> Markup:
     """A message as escaped HTML, with what it has in backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> None:

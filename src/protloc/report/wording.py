@@ -81,6 +81,14 @@ def evaluate_summary(metrics: Mapping[str, Any]) -> tuple[str, ...]:
             f"With other images of the same protein in training it is "
             f"{metrics['per_image']['accuracy']:.1%}; only the first figure holds for new proteins."
         )
+    for line in metrics.get("recipes", ()):
+        sentences.append(f"Recipe {line['recipe']}: {line['accuracy']:.1%}")
+    if "novelty" in metrics:
+        mean = metrics["novelty"]["mean"]
+        sentences.append(
+            f"With a location left out of training, {percent(mean['new_flagged'])} of its images "
+            f"were called unknown, and {percent(mean['known_flagged'])} of the others."
+        )
     return tuple(sentences)
 
 

@@ -1,7 +1,7 @@
 """`protloc evaluate`: cross-validation that holds out whole proteins."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,10 +11,12 @@ import pandas as pd
 from protloc.io.inputs import open_input
 from protloc.report.evaluate import write_evaluate_report
 from protloc.report.wording import evaluate_summary, shortcut_warning
+from protloc.workflows import contest
 from protloc.workflows.calls import cells_table, images_table
 from protloc.workflows.dataset import Dataset, sheet_labels
 from protloc.workflows.folds import ALWAYS_TRAINS, image_split, main_split
-from protloc.workflows.recipe import Recipe, load_recipe
+from protloc.workflows.novelty import novelty_experiment
+from protloc.workflows.recipe import Recipe, load_recipe, split_names
 from protloc.workflows.results import Result, ResultFolder, write_json
 from protloc.workflows.settings import Options, Settings
 from protloc.workflows.shortcut import shortcut_check
@@ -26,26 +28,50 @@ def evaluate(
     input: Path | str,
     out: Path | str,
     *,
-    recipe: str | Path = "default",
+    recipe: str | Path | Sequence[str | Path] = "default",
     features: str | Sequence[str] | None = None,
     learner: str | None = None,
+    novelty: bool = False,
+    learning_curve: bool = False,
     **options: Unpack[Options],
 ) -> Result:
-    """Measure how well a recipe places images of proteins that it was not trained on."""
-    settings, chosen = Settings.of(options), load_recipe(recipe, features, learner)
-    sheet = open_input(input, settings.read)
+    """Measure how well a recipe places images of proteins that it was not trained on.
+
+    Further recipes are run on the same folds and set against the first. `novelty` leaves each
+    class out in turn; `learning_curve` trains on smaller shares of the images.
+    """
+    settings, recipes = Settings.of(options), _recipes(recipe, features, learner)
+    sheet, seed = open_input(input, settings.read), settings.seed
     sheet_labels(sheet)
-    folder = ResultFolder(out, "evaluate", sheet, settings, recipe=asdict(chosen))
-    dataset = Dataset.measure(sheet, chosen, settings, with_surroundings=True)
-    validation = cross_validate(dataset, chosen, main_split(dataset, settings.seed), settings.seed)
-    metrics = _metrics(validation, chosen, settings.seed)
+    choices = {"novelty": novelty, "learning_curve": learning_curve}
+    folder = ResultFolder(
+        out, "evaluate", sheet, settings, recipes=list(map(asdict, recipes)), **choices
+    )
+    dataset = Dataset.measure(sheet, recipes[0], settings, with_surroundings=True)
+    validation = cross_validate(dataset, recipes[0], main_split(dataset, seed), seed)
+    metrics = _metrics(validation, recipes[0], seed)
+    validations = {recipes[0].name: validation} | {
+        other.name: cross_validate(
+            Dataset.measure(sheet, other, settings), other, validation.split, seed
+        )
+        for other in recipes[1:]
+    }
+    if len(recipes) > 1:
+        metrics["recipes"] = contest.compare_recipes(validations, seed)
+    if learning_curve:
+        metrics["learning_curves"] = {
+            each.name: contest.learning_curve(validations[each.name], each, seed)
+            for each in recipes
+        }
+    if novelty:
+        metrics["novelty"] = novelty_experiment(dataset, recipes[0], validation.split, seed)
     images = _images(validation)
     cells = cells_table([call.cells for call in validation.calls])
     folder.write_tables(images=images, cells=cells)
     write_json(metrics, folder.path / "metrics.json")
     notes = (note for row in dataset.rows for note in row.notes)
     run = run_for_report(folder, sheet, dataset.plan, notes)
-    write_evaluate_report(run, metrics, images, cells)
+    write_evaluate_report(run, metrics, images, cells, validation.classifier.learner_)
     folder.finish(notes=run.notes)
     return Result(
         folder.path,
@@ -57,22 +83,37 @@ def evaluate(
     )
 
 
+def _recipes(
+    names: str | Path | Sequence[str | Path],
+    features: str | Sequence[str] | None,
+    learner: str | None,
+) -> list[Recipe]:
+    """The recipes given as a list or with commas. Two files of one name are told apart."""
+    if isinstance(names, str | Path):
+        names = [names]
+    listed = [
+        part
+        for name in names
+        for part in ([name] if Path(name).is_file() else split_names(str(name)))
+    ]
+    recipes: list[Recipe] = []
+    for name in dict.fromkeys(listed or ["default"]):
+        recipe = load_recipe(name, features, learner)
+        taken = any(recipe.name == other.name for other in recipes)
+        recipes.append(
+            replace(recipe, name=f"{recipe.name} {len(recipes) + 1}") if taken else recipe
+        )
+    return recipes
+
+
 def _metrics(validation: Validation, recipe: Recipe, seed: int) -> dict[str, Any]:
     metrics = {"recipe": recipe.name, **validation.metrics(seed)}
     metrics["shortcut"] = shortcut_check(validation, seed)
     metrics["caveats"] = [*validation.split.caveats, *_left_out(validation)]
     if validation.split.kind == "protein":
         dataset = validation.dataset
-        by_image = cross_validate(dataset, recipe, image_split(dataset, seed), seed).metrics(seed)
-        names = (
-            "accuracy",
-            "mean_accuracy",
-            "harmonic_accuracy",
-            "macro_f1",
-            "intervals",
-            "n_images",
-        )
-        metrics["per_image"] = {name: by_image[name] for name in names}
+        by_image = cross_validate(dataset, recipe, image_split(dataset, seed), seed)
+        metrics["per_image"] = by_image.scores(seed)
     return metrics
 
 
@@ -101,8 +142,7 @@ def _left_out(validation: Validation) -> list[str]:
 
 
 def _images(validation: Validation) -> pd.DataFrame:
-    truth, guessed = validation.matrices()
-    correct = dict(zip(validation.scored_rows(), (truth == guessed).all(axis=1), strict=True))
+    correct = validation.correct().to_dict()
     folds = validation.split.folds
     lines = [
         call.image

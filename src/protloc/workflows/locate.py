@@ -8,6 +8,7 @@ from protloc.io.inputs import open_input
 from protloc.report.locate import write_locate_report
 from protloc.report.wording import locate_summary
 from protloc.workflows.model_use import choose_model, plan_for
+from protloc.workflows.patterns import cluster_column
 from protloc.workflows.proteins import proteins_table
 from protloc.workflows.results import Result, ResultFolder
 from protloc.workflows.screening import screen
@@ -33,6 +34,10 @@ def locate(
     folder = ResultFolder(out, "locate", sheet, settings, model=chosen and chosen.sha256)
     classifier = chosen.classifier if chosen else None
     found = screen(sheet, replace(plan, mask_folder=folder.path), settings, folder.path, classifier)
+    if plan.features:
+        found.cells["cluster"] = cluster_column(
+            found.cells, folder.path / "features.parquet", settings.seed
+        )
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
     folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
     run = run_for_report(folder, sheet, plan, found.notes, chosen)

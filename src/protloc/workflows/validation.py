@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from protloc.core.errors import InputError
+from protloc.core.errors import InputError, SetupError
 from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, format_label_set
 from protloc.core.table import FeatureTable
 from protloc.learning.classifier import Classifier
@@ -49,21 +50,31 @@ class Validation:
         guessed = [frozenset(self.calls[row].image["best_guess"].split(";")) for row in rows]
         return [self.dataset.labels[row] for row in rows], guessed
 
-    def metrics(self, seed: int = 0) -> dict[str, Any]:
-        """Scores of `best_guess`, so that an image called unknown is not let off."""
+    def correct(self) -> pd.Series:
+        """Whether each scored row's whole label set was guessed, by line of the sheet."""
+        truth, guessed = self.matrices()
+        return pd.Series((truth == guessed).all(axis=1), self.scored_rows())
+
+    def scores(self, seed: int = 0) -> dict[str, Any]:
+        """Accuracies of `best_guess`, so that an image called unknown is not let off."""
         rows = self.scored_rows()
         truth, guessed = self.matrices()
-        scores = accuracies(truth, guessed)
+        bounds = intervals(truth, guessed, self.split.groups[rows], seed)
+        return {**accuracies(truth, guessed), "intervals": bounds, "n_images": len(rows)}
+
+    def metrics(self, seed: int = 0) -> dict[str, Any]:
+        """`scores`, with the details."""
+        rows = self.scored_rows()
+        truth, guessed = self.matrices()
+        scores = self.scores(seed)
         answers = np.array([self.calls[row].image["predicted"] for row in rows])
         answered = ~np.isin(answers, [UNKNOWN, NO_SIGNAL])
-        right = (truth == guessed).all(axis=1)
+        right = self.correct().to_numpy()
         metrics = {
             **scores,
             "subset_accuracy": scores["accuracy"],
-            "intervals": intervals(truth, guessed, self.split.groups[rows], seed),
             "split": self.split.kind,
             "n_folds": len(np.unique(self.split.folds[rows])),
-            "n_images": len(rows),
             "n_groups": len(np.unique(self.split.groups[rows])),
             "answered": float(answered.mean()),
             "accuracy_when_answered": float(right[answered].mean()) if answered.any() else None,
@@ -81,9 +92,16 @@ class Validation:
         return metrics
 
 
-def cross_validate(dataset: Dataset, recipe: Recipe, split: Split, seed: int = 0) -> Validation:
-    """Call each row with a classifier that saw nothing of its fold."""
+def cross_validate(
+    dataset: Dataset, recipe: Recipe, split: Split, seed: int = 0, trains: np.ndarray | None = None
+) -> Validation:
+    """Call each row with a classifier that saw nothing of its fold.
+
+    `trains` says which rows may be trained on, if not all.
+    """
     examples, row_of_line = dataset.examples()
+    if trains is not None:
+        examples, row_of_line = examples.take(trains[row_of_line]), row_of_line[trains[row_of_line]]
     calls: dict[int, RowCall] = {}
     folds = np.unique(split.folds[split.folds != ALWAYS_TRAINS])
     for fold in progress(folds, len(folds), "Testing folds"):
@@ -91,6 +109,8 @@ def cross_validate(dataset: Dataset, recipe: Recipe, split: Split, seed: int = 0
             classifier = recipe.classifier(seed).fit(
                 examples.take(split.folds[row_of_line] != fold)
             )
+        except SetupError:
+            raise
         except InputError as error:
             cause = f"With one fold held out, too little is left. {error.cause}"
             raise InputError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 
 from protloc.core.cells import Cells
 from protloc.core.errors import InputError
@@ -25,7 +24,7 @@ def run_for_report(
     @lru_cache(maxsize=1)
     def look(row: int, series: int, frame: int) -> tuple[Field, Cells] | None:
         try:
-            for segmented in segment_row(next(islice(sheet.rows(), row - 1, None)), plan):
+            for segmented in segment_row(sheet.row(row), plan):
                 if (segmented.field.series + 1, segmented.field.frame + 1) == (series, frame):
                     return segmented.field, segmented.cells
         except InputError:
