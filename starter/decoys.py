@@ -149,6 +149,13 @@ def spindle(b: Brush) -> np.ndarray:
     return b.strokes(paths, b.between(1, 2.5)) + b.haze(0.02, 0.3)
 
 
+def everywhere(b: Brush) -> np.ndarray:
+    """Cytosol and nucleoplasm alike, as free GFP is."""
+    nuclear = b.between(0.95, 1.6) * (1 - b.rng.uniform(0, 0.7) * b.nucleoli)
+    image = b.thickness() * blur(np.where(b.cell.nucleus, nuclear, 1), b.between(0.7, 3))
+    return image * b.mottle(12, b.between(0.03, 0.2)) * b.mottle(2, b.between(0.02, 0.15))
+
+
 def faint(b: Brush) -> np.ndarray:
     """Stray staining and bleed-through, which the camera then barely records."""
     return b.haze(0.2, 1) + b.between(0.02, 1) * b.cell.dna + b.between(0.02, 1) * b.cell.tubulin
@@ -171,6 +178,7 @@ WEIGHTS = {
     adhesions: 1.2,
     rods: 1,
     spindle: 0.7,
+    everywhere: 1.3,
     faint: 1.5,
 }
 DECOYS = tuple(

@@ -14,9 +14,8 @@ from starter.packing import SIDE, pack
 from starter.patterns import PATTERNS, Pattern
 from starter.sources import FOLDS, Source
 
-#: Past this `Microscope.resolution`, these locations all look like a cytoplasmic glow.
-COARSE = 1.7
-FINE_LOCATIONS = ("Endoplasmic reticulum", "Microtubules")
+#: Past this `Microscope.resolution`, a `Pattern.fine` is only a glow in the cytoplasm.
+COARSE = 1.8
 
 
 @dataclass(frozen=True)
@@ -42,20 +41,27 @@ def simulate(shot: Shot, sources: Sequence[Source]) -> tuple[Field, str]:
     cells = [s.cell for s in sources if s.fold == shot.fold and pattern.source in ("", s.location)]
     protein, dna, body = stains = np.zeros((3, SIDE, SIDE), np.float32)
     unevenness = spread(rng, 0.08, 0.45)
-    for cell, box in pack(cells, rng):
+    mouse = rng.random() < 0.12
+    for cell, box in pack(cells, not pattern.real, rng):
         brush = Brush(cell, rng)
         painted = pattern.paint(brush) * np.minimum(2 * blur(cell.body, 0.7), 1)
         if not pattern.source and brush.chance(0.5):
             painted = _grainy(painted, brush)
         protein[box] += painted * rng.lognormal(0, unevenness)
-        dna[box] += cell.dna * rng.lognormal(0, 0.15)
+        dna[box] += (_with_chromocentres(brush) if mouse else cell.dna) * rng.lognormal(0, 0.15)
         body[box] += cell.tubulin * rng.lognormal(0, 0.2)
     microscope = Microscope.random(rng)
     roles: tuple[Role, ...] = ("protein", "nucleus", "body")
     images = microscope.record(list(stains), pattern.label == FAINT, rng)
     field = Field(dict(zip(roles[: rng.integers(2, 4)], images, strict=False)))
-    unresolved = pattern.label in FINE_LOCATIONS and microscope.resolution > COARSE
+    unresolved = pattern.fine and microscope.resolution > COARSE
     return field, UNRESOLVED if unresolved else pattern.label
+
+
+def _with_chromocentres(brush: Brush) -> np.ndarray:
+    """The DNA as in mouse cells."""
+    points = brush.points(brush.cell.away < -3, brush.count(8, 30))
+    return brush.cell.dna * (1 + brush.between(0.4, 1.5) * brush.discs(points, 2.2))
 
 
 def _grainy(image: np.ndarray, brush: Brush) -> Image:

@@ -23,8 +23,8 @@ class Microscope:
 
     @staticmethod
     def random(rng: np.random.Generator) -> "Microscope":
-        diameter = DIAMETER if rng.random() < 0.55 else spread(rng, 12, DIAMETER)
-        sigma = 0.2 if rng.random() < 0.55 else spread(rng, 0.4, 2)
+        diameter = DIAMETER if rng.random() < 0.55 else spread(rng, 10, DIAMETER)
+        sigma = 0.2 if rng.random() < 0.55 else spread(rng, 0.3, 1.5) * DIAMETER / diameter
         flare = rng.uniform(0.1, 0.6) if rng.random() < 0.3 else 0
         return Microscope(diameter, sigma, flare, rng.random() < 0.5)
 
@@ -35,7 +35,7 @@ class Microscope:
 
     def record(self, stains: list[Image], faint: bool, rng: np.random.Generator) -> list[Image]:
         """The protein, which is `faint` if it barely shows, the DNA and the body stain."""
-        photons = [spread(rng, 30, 5000), spread(rng, 80, 3000), spread(rng, 80, 3000)]
+        photons = [spread(rng, 20, 10000), spread(rng, 80, 3000), spread(rng, 80, 3000)]
         if faint:
             photons[0] = spread(rng, 0.3, 5)
         images = [
@@ -49,7 +49,7 @@ class Microscope:
         return _saved(shown, rng)
 
     def _focus(self, stain: Image, rng: np.random.Generator) -> Image:
-        image = blur(stain, self.sigma)
+        image = blur(stain, self.sigma * rng.lognormal(0, 0.25))
         if self.flare:
             wide = blur(cv2.pyrDown(image), spread(rng, 1.5, 5))
             image += self.flare * (cv2.resize(wide, image.shape[::-1]) - image)
@@ -79,7 +79,7 @@ def _contrast(image: Image, rng: np.random.Generator) -> Image:
 
 
 def _saved(images: list[Image], rng: np.random.Generator) -> list[Image]:
-    """As the green, blue and red of an 8-bit picture. JPEG lets the colours leak into each other."""
+    """As the green, blue and red of an 8-bit picture, whose colours JPEG slightly mixes."""
     protein, dna, body = images
     picture = np.rint(255 * np.dstack([dna, protein, body])).astype(np.uint8)
     if rng.random() < 0.6:

@@ -17,14 +17,21 @@ STEP = 5
 Box = tuple[slice, slice]
 
 
-def pack(cells: Sequence[Cell], rng: np.random.Generator) -> Iterator[tuple[Cell, Box]]:
-    """Some of the cells, each cut to the room that it found, with its place in the field."""
+def pack(
+    cells: Sequence[Cell], may_swell: bool, rng: np.random.Generator
+) -> Iterator[tuple[Cell, Box]]:
+    """Some of the cells, each cut to the room that it found, with its place in the field.
+
+    Cells that are to be drawn into `may_swell` beyond their stains, and so fill the gaps.
+    """
     taken = np.zeros((SIDE, SIDE), bool)
-    overlap = spread(rng, 0.05, 0.45)
+    confluent = rng.random() < 0.25
+    overlap = 0.7 if confluent else spread(rng, 0.05, 0.45)
+    swell = int(rng.integers(3, 16)) if may_swell and (confluent or rng.random() < 0.35) else 0
     # Some cell lines have little cytoplasm.
-    reach = rng.uniform(12, 35) if rng.random() < 0.2 else np.inf
-    for number in rng.integers(len(cells), size=rng.integers(5, 13)):
-        cell = _turned(cells[number], reach, rng)
+    reach = rng.uniform(14, 45) if rng.random() < 0.2 else np.inf
+    for number in rng.integers(len(cells), size=16 if confluent else rng.integers(4, 11)):
+        cell = _turned(cells[number], reach, swell, rng)
         corner = _find_room(cell, taken, overlap, rng)
         if corner is not None:
             in_field, in_cell = _boxes(corner, cell.body.shape)
@@ -33,14 +40,14 @@ def pack(cells: Sequence[Cell], rng: np.random.Generator) -> Iterator[tuple[Cell
             yield placed, in_field
 
 
-def _turned(cell: Cell, reach: float, rng: np.random.Generator) -> Cell:
+def _turned(cell: Cell, reach: float, swell: int, rng: np.random.Generator) -> Cell:
     angle, stretch = rng.uniform(0, 2 * np.pi), rng.lognormal(0, 0.1, 2) * (rng.choice([-1, 1]), 1)
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
     body = cell.body
     if np.isfinite(reach):
         body = body & (cell.away < reach * np.exp(0.2 * smooth_noise(rng, body.shape, 20)))
     corners = cv2.findNonZero(body.view(np.uint8)).reshape(-1, 2)[::7] @ linear.T
-    low, high = corners.min(axis=0) - 4, corners.max(axis=0) + 4
+    low, high = corners.min(axis=0) - 4 - swell, corners.max(axis=0) + 4 + swell
     matrix, size = np.column_stack([linear, -low]), np.ceil(high - low).astype(int).tolist()
 
     def moved(image: np.ndarray, method: int) -> np.ndarray:
@@ -49,6 +56,8 @@ def _turned(cell: Cell, reach: float, rng: np.random.Generator) -> Cell:
     stains = (cell.protein, cell.dna, cell.tubulin, cell.reticulum)
     protein, dna, tubulin, reticulum = (np.maximum(moved(s, cv2.INTER_CUBIC), 0) for s in stains)
     body, nucleus = (moved(m.view(np.uint8), cv2.INTER_NEAREST) > 0 for m in (body, cell.nucleus))
+    if swell:
+        body = body | (blur(body, swell) > 0.2)
     return Cell(protein, dna, tubulin, reticulum, body, nucleus)
 
 

@@ -23,6 +23,8 @@ class Pattern:
     real: bool = False
     #: The location that its source cells must show, if any.
     source: str = ""
+    #: Whether it takes a sharp picture to tell it from cytosol.
+    fine: bool = False
 
 
 def antibody(b: Brush) -> np.ndarray:
@@ -36,7 +38,7 @@ def antibody(b: Brush) -> np.ndarray:
 
 def cytosol(b: Brush) -> np.ndarray:
     cell = b.cell
-    nuclear = b.rng.uniform(0.03, 0.8) * (1 - b.rng.uniform(0, 0.7) * b.nucleoli)
+    nuclear = b.rng.uniform(0.03, 0.7) * (1 - b.rng.uniform(0, 0.7) * b.nucleoli)
     image = b.thickness() * blur(np.where(cell.nucleus, nuclear, 1), b.between(0.7, 3))
     if b.chance(0.5):  # Organelles displace it.
         holes = b.discs(b.points(b.around_nucleus(30), b.count(5, 120)), b.between(1, 2.5))
@@ -94,7 +96,15 @@ def microtubules(b: Brush) -> np.ndarray:
     return b.strokes(paths, 1) * over * np.sqrt(b.thickness()) + b.haze(0.03, 0.3)
 
 
-def marker(stain: np.ndarray, b: Brush) -> np.ndarray:
+def reticulum_marker(b: Brush) -> np.ndarray:
+    return _as_protein(b.cell.reticulum, b)
+
+
+def tubulin_marker(b: Brush) -> np.ndarray:
+    return _as_protein(b.cell.tubulin, b)
+
+
+def _as_protein(stain: np.ndarray, b: Brush) -> np.ndarray:
     """A marker channel with the stray signal that an antibody would have."""
     image = stain + b.haze(0.005, 0.12)
     if b.chance(0.3):  # A thicker section also shows what lies over the nucleus.
@@ -108,13 +118,13 @@ PATTERNS = (
     Pattern("Nucleoplasm", antibody, 2.5, real=True, source="Nucleoplasm"),
     Pattern("Nucleoli", antibody, 1.5, real=True, source="Nucleoli"),
     Pattern("Mitochondria", antibody, 1.5, real=True, source="Mitochondria"),
-    Pattern("Plasma membrane", antibody, 2, real=True, source="Plasma membrane"),
-    Pattern("Endoplasmic reticulum", lambda b: marker(b.cell.reticulum, b), 3.5, real=True),
-    Pattern("Microtubules", lambda b: marker(b.cell.tubulin, b), 3.5, real=True),
+    Pattern("Plasma membrane", antibody, 2.5, real=True, source="Plasma membrane", fine=True),
+    Pattern("Endoplasmic reticulum", reticulum_marker, 4, real=True, fine=True),
+    Pattern("Microtubules", tubulin_marker, 4, real=True, fine=True),
     Pattern("Cytosol", cytosol, 2.5),
-    Pattern("Nucleoplasm", nucleoplasm, 1.5),
+    Pattern("Nucleoplasm", nucleoplasm, 2),
     Pattern("Nucleoli", nucleoli, 2),
     Pattern("Mitochondria", mitochondria, 2.5),
-    Pattern("Plasma membrane", membrane, 1.5),
-    Pattern("Microtubules", microtubules, 0.7),
+    Pattern("Plasma membrane", membrane, 2),
+    Pattern("Microtubules", microtubules, 0.7, fine=True),
 )

@@ -78,4 +78,7 @@ def shows(cell: Cell, location: str) -> bool:
             return bool(np.quantile(around, 0.95) > 2.4 * max(np.median(around), nuclear.mean()))
         case "Cytosol":
             return bool(nuclear.mean() < 1.1 * around.mean())
-    return True
+        case "Plasma membrane":
+            edge = smooth[cell.body & (cell.depth < 8)]
+            return bool(max(nuclear.mean(), edge.mean()) > 0.7 * around.mean())
+    return False

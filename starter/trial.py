@@ -14,8 +14,8 @@ from starter.sources import FOLDS
 #: that it has decoys for, and patterns that it has never seen come in these proportions.
 PRECISION = 0.88
 MIX = {"stain": 0.6, "decoy": 0.25, "unseen": 0.15}
-#: The share of real stains that are set aside as too far from every example.
-FALSE_ALARMS = 0.02
+#: The share of cells of its locations that are set aside as too far from every example.
+FALSE_ALARMS = 0.01
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def held_out_calls(sample: Sample, seed: int) -> pd.DataFrame:
 
 def choose_thresholds(calls: pd.DataFrame) -> Thresholds:
     """The least confidence that reaches `PRECISION`."""
-    reach = float(calls["novelty"][calls["kind"] == "stain"].quantile(1 - FALSE_ALARMS))
+    reach = float(
+        calls["novelty"][calls["kind"].isin(["stain", "drawn"])].quantile(1 - FALSE_ALARMS)
+    )
     weights = calls["kind"].map(pd.Series(MIX) / calls["kind"].value_counts()).fillna(0)
     for percent in range(50, 96):
         thresholds = Thresholds(percent / 100, round(reach, 2))

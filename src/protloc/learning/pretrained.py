@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.metrics.pairwise import euclidean_distances
 
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.scaling import Scaler
@@ -20,6 +20,8 @@ MAX_LANDMARKS = 600
 NETWORK_RIDGE, KERNEL_RIDGE = 1e-6, 1e-3
 #: A line's weight falls by this factor with each tier.
 TRUST = 0.1
+#: Estimates under this are noise, so among those the class with the nearest example ranks first.
+NOISE = 0.02
 
 
 def network_votes(networks: tuple[Network, ...], X: np.ndarray) -> np.ndarray:
@@ -63,7 +65,8 @@ class Pretrained(Learner):
         self.scaler_ = Scaler().fit(X)
         chosen = sample_lines(sets, MAX_LANDMARKS, self.random_state)
         self.landmarks_ = self.scaler_.transform(X[chosen]).astype(np.float16)
-        terms = self._terms(X)[0]
+        self.landmark_labels_ = truth[chosen]
+        terms = self._terms(X, self._squares(X))
         n_votes = terms.shape[1] - len(chosen)
         gram = terms.T @ (terms * weights[:, None]) + NETWORK_RIDGE * np.eye(terms.shape[1])
         gram[n_votes:, n_votes:] += KERNEL_RIDGE * terms[chosen, n_votes:]
@@ -71,19 +74,29 @@ class Pretrained(Learner):
         self.weights_ = solve(gram, moments).astype(np.float32)
         return self
 
-    def _terms(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What the regression works on, and each line's novelty."""
-        squares = cdist(self.scaler_.transform(X), self.landmarks_, "sqeuclidean") / X.shape[1]
-        terms = np.hstack([network_votes(self.networks, X), np.exp(-squares)])
-        return terms, np.sqrt(squares.min(axis=1))
+    def _squares(self, X: np.ndarray) -> np.ndarray:
+        """Mean squared differences from each landmark."""
+        squares = euclidean_distances(
+            self.scaler_.transform(X), self.landmarks_.astype(float), squared=True
+        )
+        return squares / X.shape[1]
+
+    def _terms(self, X: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return np.hstack([network_votes(self.networks, X), np.exp(-squares)])
+
+    def _estimate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each class, the regression's value and the distance to its nearest example."""
+        squares = self._squares(X)
+        nearest = [squares[:, own].min(axis=1, initial=np.inf) for own in self.landmark_labels_.T]
+        return self._terms(X, squares) @ self.weights_, np.sqrt(np.transpose(nearest))
 
     def scores(self, X: np.ndarray) -> Scores:
-        parts = [(terms @ self.weights_, far) for terms, far in map(self._terms, blocks(X))]
-        raw, novelty = (np.concatenate(each) for each in zip(*parts, strict=True))
-        probability = raw.clip(1e-6, 1 - 1e-6)
+        parts = map(self._estimate, blocks(X))
+        raw, distance = (np.concatenate(each) for each in zip(*parts, strict=True))
+        probability = np.where(raw > NOISE, raw.clip(max=0.999), 1e-3 / (1 + distance) ** 2)
         if self.exclusive_:
             probability /= probability.sum(axis=1, keepdims=True)
-        return Scores(probability, novelty)
+        return Scores(probability, distance.min(axis=1))
 
     def rejects(self, X: np.ndarray) -> np.ndarray | None:
         return None if self.reach is None else self.scores(X).novelty > self.reach
