@@ -163,14 +163,16 @@ def assembled(data: Path) -> list[Line]:
     staying = [(name, name) for name in names]
     hits = [real.screen(staying, 2 + number % 3)["moved"].any() for number in range(SCREENS)]
     lines = [("`hpa-cells` screens of nine proteins with no move that report any hit", share(hits))]
-    for move, count in ((("Cytosol", "Nucleoplasm"), 50), (("Nucleoplasm", "Nucleoli"), 20)):
+    for move, count in ((("Cytosol", "Nucleoplasm"), 40), (("Nucleoplasm", "Nucleoli"), 10)):
         screens = [real.screen([move, *staying[:-2]], 4) for _ in range(count)]
         found = pd.DataFrame(
             each[each["protein"] == "0"].groupby("kind")["moved"].any() for each in screens
         )
         kinds = ", ".join(f"{kind} {hit.sum()}" for kind, hit in found.items())
-        title = f"`hpa-cells`, four replicates of three cells: {' to '.join(move)} found among eight proteins"
-        lines.append((title, f"{share(found.any(axis=1))}; by {kinds}"))
+        title = (
+            f"`hpa-cells`, eight proteins in four replicates of three cells: {' to '.join(move)}"
+        )
+        lines.append((title, f"found in {share(found.any(axis=1))}; by {kinds}"))
     return lines
 
 
@@ -182,8 +184,8 @@ def run(data: Path) -> str:
     table = "\n".join(f"| {check} | {outcome} |" for check, outcome in lines)
     return (
         f"| Check | Outcome |\n|---|---|\n{table}\n\n"
-        "Simulated screens are tables of cells in ten designs, with well, plate and patient effects, "
-        "heavy tails, and unequal variances and cell counts. `hpa-cells` screens have no well "
+        "Simulated screens are tables of cells in ten designs, with well, plate and patient "
+        "effects, heavy tails, and unequal variances and cell counts. `hpa-cells` screens have no well "
         "effects; null ones have two to four replicates of three cells. The starter model was "
         "trained on `hpa-cells`, so there only the nuclear ratio and the profile show what new "
         "cells would give."

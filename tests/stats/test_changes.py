@@ -81,6 +81,12 @@ def test_wells_that_agree_by_luck_are_no_surer_than_their_cells():
     assert line["p"].item() > 0.5
 
 
+def test_a_few_wild_cells_in_every_well_are_no_move():
+    parts = wells("control", [0, 0.01, 0.02], n=60) + wells("drug", [0, 0.01, 0.02], n=60)
+    parts += [well("drug", 6, f"drug {mean}", n=4) for mean in (0, 0.01, 0.02)]
+    assert abs(changes(parts)["effect"].item()) < 0.01
+
+
 def test_a_sparse_well_counts_for_less():
     noisy = {"spread": 1, "n": 200}
     parts = wells("control", [0, 0.1, -0.1], **noisy) + wells("drug", [1, 1.1], **noisy)

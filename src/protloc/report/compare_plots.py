@@ -189,7 +189,7 @@ def plate_map(wells: pd.DataFrame, limit: float) -> str:
         axes.set_facecolor("#e4e7eb")
         colours = axes.imshow(grid, "RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
         drawn.figure.colorbar(colours, shrink=0.8, label="log2 ratio less control")
-        for kind, face in (("control", "none"), ("hit", "black")):
+        for kind, face in (("control", "none"), ("hit", "#ffd400")):
             own = wells[wells[kind]]
             axes.scatter(
                 own["column"],

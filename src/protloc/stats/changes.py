@@ -10,6 +10,7 @@ from protloc.stats.discoveries import screen_q
 from protloc.stats.effects import PROFILE, measure_effects, profile_effects, with_intervals
 from protloc.stats.replicates import (
     LEVEL,
+    UNIT,
     WHOLE_COURSE,
     Replicates,
     pool_cells,
@@ -69,7 +70,7 @@ def pool_experiment(
         scales[protein] = _centre_and_spread(features[own])
         profile[own] = _scale(features[own], *scales[protein])
     columns = {
-        RATIO: (cells[[RATIO]].to_numpy(float), (RATIO,)),
+        RATIO: (_winsorised_ratios(cells)[:, None], (RATIO,)),
         SCORES: (scores.to_numpy(float), tuple(scores.columns)),
         PROFILE: (profile, tuple(map(str, range(profile.shape[1])))),
     }
@@ -79,6 +80,14 @@ def pool_experiment(
         if np.isfinite(values).any()
     }
     return Experiment(control, kinds, scales)
+
+
+def _winsorised_ratios(cells: pd.DataFrame) -> np.ndarray:
+    """Each replicate's outer tenths are pulled in, for a wrong outline can give any ratio."""
+    ratios = cells.groupby(UNIT)[RATIO]
+    low = ratios.transform("quantile", 0.1, interpolation="lower")
+    high = ratios.transform("quantile", 0.9, interpolation="higher")
+    return cells[RATIO].clip(low, high).to_numpy(float)
 
 
 def _centre_and_spread(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from protloc.core.field import Image
+from protloc.core.field import Image, Mask
 from protloc.io.sheet import Row
 from protloc.learning.classifier import Classifier
 from protloc.report.galleries import FIELD
@@ -37,7 +37,10 @@ from protloc.workflows.segmenting import Segmented
 # An allowance only raises p-values, so what is far from being a hit needs none.
 _NEAR_HIT = 0.2
 _NOTABLE = 0.05  # in log2 units
-_ENOUGH_CELLS, _MOST_FIELDS = 40, 12
+_ENOUGH_CELLS, _ENOUGH_PIXELS = 40, 3e7
+_LEVELS = 10
+# Pictures with this share of pure black are cells cut out, around which there is no noise.
+_CUT_OUT = 0.05
 # Unspecific signal in the cell, as a share of the brighter side's mean; and its upper limit.
 _HAZE, _MOST_HAZE = 0.03, 0.3
 # Real noise and haze are not exactly those that are added.
@@ -81,15 +84,16 @@ class BrightnessProbe:
         if level["brightness"] < 0:
             dim, bright = bright, dim
         dim_fields, bright_fields = self._sample(dim), self._sample(bright)
-        noise = pd.DataFrame(_noise(each) for each, _ in dim_fields).median().sort_index()
-        rng = np.random.default_rng(self.seed)
+        noise = _missing_noise(dim_fields, bright_fields)
+        on_black = np.median([_black(each).mean() for each, _ in dim_fields]) > _CUT_OUT
+        rng, factor = np.random.default_rng(self.seed), 2 ** level["size"]
         # One at a time, since noise shrinks a cell's outline and haze would hide that.
         trials: list[tuple[Sample, Callable[[Segmented], Image]]] = [
-            (bright_fields, partial(_noisier, noise=noise, rng=rng)),
-            (bright_fields, partial(_hazier, factor=2 ** level["size"])),
+            (bright_fields, partial(_noisier, noise=noise, on_black=on_black, rng=rng)),
+            (bright_fields, partial(_hazier, factor=factor)),
         ]
         if (saturated := bright["flags"].str.contains("saturated")).any():
-            ceiling = np.median([_ceiling(each) for each, _ in self._sample(bright[saturated])])
+            ceiling = _ceiling(dim_fields, self._sample(bright[saturated]), factor)
             trials.append((dim_fields, partial(_clipped, ceiling=ceiling)))
         shifts = [self._shifts(level["protein"], *trial) for trial in trials]
         total = {kind: sum(each[kind] for each in shifts) for kind in self.experiment.kinds}
@@ -105,7 +109,8 @@ class BrightnessProbe:
                 if (each.field.series + 1, each.field.frame + 1) == (series, frame):
                     sample.append((each, by_field.get_group((row, series, frame))))
                     break
-            if len(sample) == _MOST_FIELDS or sum(len(own) for _, own in sample) >= _ENOUGH_CELLS:
+            pixels = sum(each.cells.labels.size for each, _ in sample)
+            if pixels >= _ENOUGH_PIXELS or sum(len(own) for _, own in sample) >= _ENOUGH_CELLS:
                 break
         return sample
 
@@ -162,11 +167,28 @@ def _noise(segmented: Segmented) -> pd.Series:
     return sizes * np.sqrt(np.pi / 2) / _signal(segmented)
 
 
-def _noisier(segmented: Segmented, noise: pd.Series, rng: np.random.Generator) -> Image:
-    levels = _levels(segmented)
-    wanted, present = (np.interp(levels, each.index, each) for each in (noise, _noise(segmented)))
-    missing = _signal(segmented) * np.sqrt(np.maximum(wanted**2 - present**2, 0))
-    return segmented.field.channels["protein"] + rng.normal(0, missing)
+def _missing_noise(dim: Sample, bright: Sample) -> np.ndarray:
+    """The `_noise` that the bright fields lack, at levels 0, 1, 2..."""
+    curves = [
+        pd.DataFrame(_noise(each) for each, _ in side).median().sort_index()
+        for side in (dim, bright)
+    ]
+    wanted, present = (np.interp(range(_LEVELS), each.index, each) for each in curves)
+    return np.sqrt(np.maximum(wanted**2 - present**2, 0))
+
+
+def _black(segmented: Segmented) -> Mask:
+    image = segmented.field.channels["protein"]
+    return image == image.min()
+
+
+def _noisier(
+    segmented: Segmented, noise: np.ndarray, on_black: bool, rng: np.random.Generator
+) -> Image:
+    spread = _signal(segmented) * np.interp(_levels(segmented), range(_LEVELS), noise)
+    if on_black:
+        spread[_black(segmented)] = 0
+    return segmented.field.channels["protein"] + rng.normal(0, spread)
 
 
 def _hazier(segmented: Segmented, factor: float) -> Image:
@@ -175,14 +197,21 @@ def _hazier(segmented: Segmented, factor: float) -> Image:
     return segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)
 
 
-def _ceiling(segmented: Segmented) -> float:
-    return float(segmented.clean.channels["protein"].max() / segmented.table["intensity"].mean())
+def _ceiling(dim: Sample, saturated: Sample, factor: float) -> float:
+    """Where the dim fields would saturate, had they the gain that looks `factor` times brighter."""
+    top = np.median([each.clean.channels["protein"].max() for each, _ in saturated])
+    pixels = np.concatenate(
+        [each.clean.channels["protein"][each.cells.labels > 0] for each, _ in dim]
+    )
+    for gain in factor * np.geomspace(1, 8, 16):
+        if np.minimum(gain * pixels, top).mean() >= factor * pixels.mean():
+            break
+    return float(top / gain)
 
 
 def _clipped(segmented: Segmented, ceiling: float) -> Image:
-    """As if it saturated at `ceiling` times its cells' mean."""
-    excess = segmented.clean.channels["protein"] - ceiling * segmented.table["intensity"].mean()
-    return segmented.field.channels["protein"] - np.maximum(excess, 0)
+    excess = np.maximum(segmented.clean.channels["protein"] - ceiling, 0)
+    return segmented.field.channels["protein"] - excess
 
 
 def _upper_bound(differences: list[np.ndarray]) -> np.ndarray:

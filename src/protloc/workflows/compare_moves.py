@@ -91,12 +91,11 @@ def moves_table(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> pd.
     for _, own in changes.groupby(CANDIDATE, sort=False):
         # Without a p-value, the first measure that has an effect speaks for the rest.
         own = own.assign(blank=own["effect"].isna()).sort_values(["q", "blank"], kind="stable")
-        line = own.iloc[0].to_dict()
+        line = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
         if not line["blank"]:
             line |= _answer(own, by_protein[line["protein"]], control)
         lines.append(line | {"q": own["q"].min()})
     moves = pd.DataFrame(lines).reindex(columns=MOVE_COLUMNS)
-    moves = moves.fillna({"control_call": "", "treated_call": ""})
     return moves.sort_values("q", kind="stable", ignore_index=True)
 
 
