@@ -1,8 +1,8 @@
 """A cell redrawn at a standard magnification, with soft maps of its compartments."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations_with_replacement, pairwise, product
 from math import ceil
 
@@ -51,25 +51,27 @@ class View:
         """A line of pixel weights for each region, which sums to 1."""
         weights = self.regions.reshape(len(self.regions), -1)
         weights = weights + BORROWED * weights[0]
-        return weights / weights.sum(axis=1, keepdims=True)
+        weights *= np.array([[1 / cv2.sumElems(line)[0]] for line in weights], np.float32)
+        return weights
 
-    def pool(self, planes: Sequence[Image]) -> np.ndarray:
+    def pool(self, planes: Iterable[Image]) -> np.ndarray:
         """The mean of each plane (lines) in each region (columns)."""
         return np.array([self.weights @ plane.ravel() for plane in planes], float)
 
     def products(self, planes: Sequence[Image]) -> np.ndarray:
         """For each region, the matrix of the mean products of all pairs of planes."""
-        first, second = np.array(list(combinations_with_replacement(range(len(planes)), 2))).T
-        means = self.pool([planes[i] * planes[j] for i, j in zip(first, second, strict=True)])
         matrices = np.empty((len(self.regions), len(planes), len(planes)))
-        matrices[:, first, second] = matrices[:, second, first] = means.T
+        for i, j in combinations_with_replacement(range(len(planes)), 2):
+            matrices[:, i, j] = matrices[:, j, i] = self.weights @ (planes[i] * planes[j]).ravel()
         return matrices
 
-    def smoothed(self, sigma: float) -> list[Image]:
+    def smoothed(self, sigma: float) -> Iterator[Image]:
         """The protein and each reference, blurred without mixing in what is outside the cell."""
         gain = 1 / (blur(self.cover, sigma) + 1e-6)
-        planes = (self.protein, *self.references.values())
-        return [np.maximum(blur(plane, sigma) * gain, 0) for plane in planes]
+        for plane in (self.protein, *self.references.values()):
+            smooth = blur(plane, sigma)
+            smooth *= gain
+            yield positive(smooth)
 
     def halved(self) -> "View":
         return View(
@@ -93,8 +95,18 @@ def halve(image: Image) -> Image:
 
 
 def blur(image: Image, sigma: float) -> Image:
-    side = 2 * int(2.5 * sigma + 0.5) + 1
-    return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_CONSTANT)
+    kernel = _gaussian(sigma)
+    return cv2.sepFilter2D(image, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT)
+
+
+@cache
+def _gaussian(sigma: float) -> Image:
+    return cv2.getGaussianKernel(2 * int(2.5 * sigma + 0.5) + 1, sigma, cv2.CV_32F)
+
+
+def positive(image: Image) -> Image:
+    """Negative values set to 0, in place, in a third of NumPy's time."""
+    return cv2.threshold(image, 0, 0, cv2.THRESH_TOZERO, image)[1]
 
 
 def ramp(values: Image, start: float, end: float) -> Image:
@@ -105,6 +117,8 @@ def ramp(values: Image, start: float, end: float) -> Image:
 def tiles(crop: Crop) -> list[Crop]:
     """The crop, or if it is over `TILE_SIDE` nuclei across, an even sample of pieces of it."""
     side = TILE_SIDE * max(crop.scale, MIN_SCALE)
+    if max(crop.mask.shape) <= side:
+        return [crop]
     cuts = [np.linspace(0, n, ceil(n / side) + 1).round().astype(int) for n in crop.mask.shape]
     boxes = product(*([slice(*ends) for ends in pairwise(each)] for each in cuts))
     filled = [box for box in boxes if crop.mask[box].any()]
@@ -144,7 +158,8 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
         parts = _around_nucleus(halve(cover), halve(redrawn(crop.nucleus)))
     else:
         parts = _without_nucleus(halve(cover), halve(protein))
-    regions = np.array([cover, *(resize(part, size) * cover for part in parts)])
+    regions = np.array([cover, *(resize(part, size) for part in parts)])
+    regions[1:] *= cover
     return View(protein, references, regions)
 
 
@@ -161,7 +176,9 @@ def _distance_to_outside(inside: np.ndarray) -> Image:
 
 
 def _depth(cover: Image) -> Image:
-    return _distance_to_outside(np.pad(cover > 0.499, 1))[1:-1, 1:-1]
+    return _distance_to_outside(cv2.copyMakeBorder(cover, 1, 1, 1, 1, cv2.BORDER_CONSTANT) > 0.499)[
+        1:-1, 1:-1
+    ]
 
 
 def _around_nucleus(cover: Image, nucleus: Image) -> list[Image]:

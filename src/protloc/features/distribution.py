@@ -79,11 +79,11 @@ def reach(view: View, smooth: list[Image]) -> dict[str, float]:
 def objects(view: View, protein: Image) -> dict[str, float]:
     """The number, size and shape of the patches that stand out, each weighed by its protein."""
     found = {}
-    floor = view.smoothed(4)[0]
+    floor, inside = next(view.smoothed(4)), view.cover > 0.499
     for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
-        excess = np.maximum(excess, 0) * (view.cover > 0.499)
+        excess = excess * inside
         count, labels = cv2.connectedComponents((excess > 0).view(np.uint8))
-        rows, columns = np.nonzero(labels)
+        rows, columns = np.divmod(np.flatnonzero(excess > 0), labels.shape[1])
         ids = labels[rows, columns] - 1
         area, mass, y, x, yy, xx = (
             np.bincount(ids, weights, count - 1)

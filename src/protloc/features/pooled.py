@@ -5,6 +5,7 @@ et al. (2013). The filters, regions and statistics are our choice.
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -34,10 +35,7 @@ class Pooled(FeatureSet):
     scale_free = True
 
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
-        # Measuring a stand-in keeps names and values from ever drifting apart.
-        pixel = np.ones((1, 1), np.float32)
-        channels = dict.fromkeys(("protein", *REFERENCES), pixel)
-        return tuple(_describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles))
+        return _names(frozenset(roles))
 
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         names = self.names(roles)
@@ -48,6 +46,14 @@ class Pooled(FeatureSet):
             found = [list(_describe(piece, roles).values()) for piece in pieces]
             line[:] = np.average(found, axis=0, weights=areas)
         return FeatureTable(names, values)
+
+
+@cache
+def _names(roles: frozenset[Role]) -> tuple[str, ...]:
+    """Measuring a stand-in keeps names and values from ever drifting apart."""
+    pixel = np.ones((1, 1), np.float32)
+    channels = dict.fromkeys(("protein", *REFERENCES), pixel)
+    return tuple(_describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles))
 
 
 def _describe(crop: Crop, roles: Collection[Role]) -> dict[str, float]:
@@ -63,7 +69,7 @@ def _describe(crop: Crop, roles: Collection[Role]) -> dict[str, float]:
     while len(views) < len(OCTAVES):
         views.append(views[-1].halved())
     view = views[1]
-    smooth = view.smoothed(0.6)
+    smooth = list(view.smoothed(0.6))
     protein = smooth[0]
     add(distribution.amounts(view, smooth), len(regions))
     del found["cell_level"], found["cell_share"]  # 1 by construction
