@@ -41,6 +41,7 @@ RUNNING: dict[str, tuple[type, str, str]] = {
         "What one measurement is of. Default: cells, if they can be found.",
     ),
     "jobs": (int, "N", "Worker processes. Default: all cores, for all but small runs."),
+    "scheduler": (str, "ADDRESS", "Measure on the workers of this Dask scheduler."),
     "seed": (int, "N", "For all that is random. Default: 0."),
 }
 

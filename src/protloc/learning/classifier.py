@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from protloc.core.errors import InputError
 from protloc.core.table import FeatureTable
+from protloc.learning import visual_words  # noqa: F401  (defines the encoders)
 from protloc.learning.base import Context, Encoder, Learner, Part, Rule, Scores, Selector
 from protloc.learning.examples import Examples, label_matrix
 from protloc.learning.per_label import PerLabel
@@ -171,7 +172,13 @@ class Classifier(Part):
             np.median(members.novelty, keepdims=True),
             mean(members.unknown) > 0.5,
         )
-        return replace(pooled, shares=None if members.shares is None else mean(members.shares))
+        # A call that most members make by themselves stands, however unsure the others are.
+        agree = ~members.unknown & (members.labels == pooled.labels).all(axis=1)
+        return replace(
+            pooled,
+            unknown=pooled.unknown & (agree.mean() <= 0.5),
+            shares=None if members.shares is None else mean(members.shares),
+        )
 
     def _decide(
         self,

@@ -34,7 +34,7 @@ def fit_patterns(X: np.ndarray, seed: int = 0) -> Callable[[np.ndarray], np.ndar
     silhouettes = [silhouette_score(points, fit.labels_) for fit in fits]
     if max(silhouettes) < MIN_SILHOUETTE:
         return lambda lines: np.ones(len(lines), int)
-    # Among nearly equal cuts the finest, because a pure gallery is quicker to sort than a mixed one.
+    # The finest of nearly equal cuts: a pure gallery is quicker to sort than a mixed one.
     best = fits[np.flatnonzero(np.array(silhouettes) >= 0.9 * max(silhouettes))[-1]]
     number = 1 + np.argsort(np.argsort(-np.bincount(best.labels_), kind="stable"))
     return lambda lines: number[best.predict(embedding.transform(lines))]

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from protloc.core.field import Image, Mask
+from protloc.core.progress import progress
 from protloc.io.sheet import Row
 from protloc.learning.classifier import Classifier
 from protloc.report.galleries import FIELD
@@ -29,7 +30,6 @@ from protloc.stats.changes import (
 )
 from protloc.stats.comparisons import cells_of
 from protloc.stats.effects import PROFILE
-from protloc.workflows.executor import progress
 from protloc.workflows.featuring import field_features
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.segmenting import Segmented

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Crop
 from protloc.core.table import FeatureTable
 from protloc.segmentation.perturb import perturb_masks
-from protloc.workflows.cache import Arrays, cached, code_digest, digest
+from protloc.workflows.cache import Arrays, cached
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.imaging import Imaging
 from protloc.workflows.segmenting import Segmented

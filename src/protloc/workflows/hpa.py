@@ -9,6 +9,7 @@ import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.files import atomic_path
+from protloc.core.progress import progress
 from protloc.io.hpa_client import SITE, Atlas, Unreachable, check_picture
 from protloc.io.hpa_entries import (
     CANCERS,
@@ -19,7 +20,6 @@ from protloc.io.hpa_entries import (
     tissue_rows,
 )
 from protloc.io.tables import read_csv, write_csv
-from protloc.workflows.executor import progress
 from protloc.workflows.recipe import split_names
 
 SHEET = "sheet.csv"

@@ -41,7 +41,9 @@ def locate(
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
     folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
     run = run_for_report(folder, sheet, plan, found.notes, chosen)
-    write_locate_report(run, found.images, found.cells, proteins)
+    write_locate_report(
+        run, found.images, found.cells, proteins, chosen.prototypes() if chosen else {}
+    )
     folder.finish(
         model=run.model, model_file=model and str(Path(model).absolute()), notes=run.notes
     )

@@ -16,10 +16,11 @@ from protloc.features.surroundings import surroundings
 from protloc.io.fields import read_fields
 from protloc.io.options import ReadOptions
 from protloc.io.sheet import Row, Sheet
+from protloc.workflows.cache import prune_cache
 from protloc.workflows.executor import map_rows
 from protloc.workflows.featuring import field_features
 from protloc.workflows.imaging import Imaging
-from protloc.workflows.masks import write_masks
+from protloc.workflows.masks import MaskPage, write_masks
 from protloc.workflows.segmenting import Segmented, fingerprint
 from protloc.workflows.settings import Settings
 
@@ -58,7 +59,9 @@ class Measured:
 
 def measure_rows(sheet: Sheet, plan: Plan, settings: Settings) -> Iterator[Measured]:
     """Each row's outcome, in order and as it comes."""
-    return map_rows(partial(measure_row, plan=plan), sheet.rows(), len(sheet.table), settings)
+    prune_cache()
+    work = partial(measure_row, plan=plan)
+    return map_rows(work, sheet.rows(), len(sheet.table), settings, if_fatal=_crashed)
 
 
 def measure_row(row: Row, plan: Plan) -> Measured:
@@ -70,8 +73,16 @@ def measure_row(row: Row, plan: Plan) -> Measured:
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        files = ", ".join(path.name for path in row.files.values())
-        return Measured(row.number, f"{FAILED}: {files}: {type(error).__name__}: {error}")
+        return _failed(row, f"{type(error).__name__}: {error}")
+
+
+def _crashed(row: Row) -> Measured:
+    return _failed(row, "Its worker died repeatedly. The file may be damaged, or memory too small.")
+
+
+def _failed(row: Row, cause: str) -> Measured:
+    files = ", ".join(path.name for path in row.files.values())
+    return Measured(row.number, f"{FAILED}: {files}: {cause}")
 
 
 def segment_row(row: Row, plan: Plan) -> Iterator[Segmented]:
@@ -87,7 +98,7 @@ def _measure(row: Row, plan: Plan) -> Measured:
     for segmented in segment_row(row, plan):
         parts.append(_measure_field(row.number, segmented, plan))
         if plan.mask_folder:
-            found.append(segmented.cells)
+            found.append(MaskPage.of(segmented.field, segmented.cells))
     cells = pd.concat([part.cells for part in parts], ignore_index=True)
     tables = [part.features for part in parts if part.features is not None]
     return replace(

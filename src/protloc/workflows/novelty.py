@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from protloc.core.errors import InputError
 from protloc.core.locations import UNKNOWN, format_label_set
+from protloc.core.progress import progress
 from protloc.learning.classifier import Classifier
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.executor import progress
 from protloc.workflows.folds import ALWAYS_TRAINS, Split
 from protloc.workflows.recipe import Recipe
 from protloc.workflows.validation import call_rows

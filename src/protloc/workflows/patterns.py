@@ -12,7 +12,7 @@ from protloc.learning.clusters import MAX_FITTED, fit_patterns
 
 
 def cluster_column(cells: pd.DataFrame, feature_file: Path, seed: int) -> pd.Series:
-    """Empty for cells that are not unknown. The file has the same lines, and is never held whole."""
+    """Empty for cells that are not unknown. The file, line for line, is never held whole."""
     clusters = pd.Series(pd.NA, cells.index, "Int64")
     unknown = (cells["predicted"] == UNKNOWN).to_numpy()
     names = [

@@ -12,9 +12,10 @@ import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.files import atomic_path
+from protloc.io.columns import holds_files
 from protloc.io.sheet import Sheet
-from protloc.io.tables import write_csv
-from protloc.workflows.measuring import FAILED
+from protloc.io.tables import read_csv, write_csv
+from protloc.workflows.measuring import FAILED, OK
 from protloc.workflows.settings import Settings
 
 RECORD = "run.json"
@@ -22,7 +23,7 @@ RECORD = "run.json"
 OUTPUTS = (
     *("report.html", "metrics.json", "features.parquet", "images.csv", "cells.csv", "proteins.csv"),
     *("changes.csv", "moves.csv", "replicates.csv", "levels.csv", "doses.csv", "courses.csv"),
-    "tissue.csv",
+    *("tissue.csv", "cells.h5ad"),
 )
 LIBRARIES = ("protloc", "numpy", "scipy", "scikit-image", "scikit-learn", "numba", "pandas")
 
@@ -86,30 +87,52 @@ class ResultFolder:
                 "Choose another folder with -o.",
                 sheet.source,
             )
-        self._claim(settings.overwrite)
+        self._tables: set[str] = set()
+        self._claim(sheet, settings.overwrite)
 
-    def _claim(self, overwrite: bool) -> None:
+    def _claim(self, sheet: Sheet, overwrite: bool) -> None:
         present = [self.path / name for name in OUTPUTS if (self.path / name).exists()]
         earlier = read_record(self.path)["identity"] if (self.path / RECORD).exists() else None
-        if earlier == self.record["identity"]:
+        if earlier:
+            for leftover in (*self.path.glob(".partial-*"), *self.path.glob("masks/.partial-*")):
+                leftover.unlink()
+        if earlier == self.record["identity"] and self._covers_earlier_images(sheet):
             return
         if present and not overwrite:
             raise SetupError(
-                f"This folder holds `{present[0].name}`, which this run did not write",
+                f"This folder holds `{present[0].name}` from other images or settings",
                 "Choose another folder with -o, or add --overwrite to replace those results.",
                 self.path,
             )
         # Tables of two runs must never lie side by side.
-        for path in [*present, *(self.path.glob("masks/row*.tif") if earlier else ())]:
+        by_row = (*self.path.glob("masks/row*.tif"), *self.path.glob("geojson/row*.geojson"))
+        for path in (*present, *by_row) if earlier else ():
             path.unlink()
         write_json(self.record, self.path / RECORD)
+
+    def _covers_earlier_images(self, sheet: Sheet) -> bool:
+        """A sheet that was mended or extended is the same run; one that drops results is not."""
+        if not (self.path / "images.csv").exists():
+            return True
+        images = read_csv(self.path / "images.csv")
+        measured = images[images["status"] == OK] if "status" in images else images
+        return all(
+            name in sheet.table and measured[name].isin(["", *sheet.table[name]]).all()
+            for name in measured
+            if holds_files(name)
+        )
 
     def write_tables(self, **tables: pd.DataFrame) -> None:
         for name, table in tables.items():
             write_csv(table, self.path / f"{name}.csv")
+            self._tables.add(f"{name}.csv")
 
     def finish(self, **facts: Any) -> None:
         """Record that the run is complete, with JSON values that describe it."""
+        # An earlier go at this run can have left a table that a mended sheet no longer gives.
+        for name in read_record(self.path).get("tables", ()):
+            if name in OUTPUTS and name not in self._tables:
+                (self.path / name).unlink(missing_ok=True)
         finished = datetime.now(UTC).isoformat(timespec="seconds")
-        self.record |= {"finished": finished, **facts}
+        self.record |= {"finished": finished, "tables": sorted(self._tables), **facts}
         write_json(self.record, self.path / RECORD)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protloc.core.caching import digest
 from protloc.core.errors import InputError
 from protloc.core.files import atomic_path
 from protloc.core.locations import NO_SIGNAL
 from protloc.learning.clusters import candidate_patterns
 from protloc.report.wording import counted
-from protloc.workflows.cache import digest
 from protloc.workflows.calls import call_columns
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.held_out import held_out_test

@@ -1,18 +1,24 @@
 """One pass over a sheet that keeps each row's calls, and lets go of its pixels and features."""
 
+import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from protloc.io.sheet import Sheet
+from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
 from protloc.workflows.calls import call_row, cells_table, images_table
 from protloc.workflows.feature_file import feature_file
 from protloc.workflows.measuring import Plan, measure_rows
 from protloc.workflows.settings import Settings
+
+#: The finished rows of a long run, to look at while it goes on or after it has stopped.
+SO_FAR = "images-so-far.csv"
+SO_FAR_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ def screen(
     """Measure and call every row. Any features go to `features.parquet` in `folder`."""
     images, cells, pooled = [], [], []
     notes: dict[str, None] = {}
+    due = time.monotonic() + SO_FAR_SECONDS
     with ExitStack() as stack:
         if plan.features:
             keep = stack.enter_context(feature_file(folder / "features.parquet", sheet, plan))
@@ -41,4 +48,10 @@ def screen(
             cells.append(call.cells)
             pooled.append(call.pooled)
             notes |= dict.fromkeys(row.notes)
+            if (now := time.monotonic()) > due:
+                done = replace(sheet, table=sheet.table[: len(images)])
+                write_csv(images_table(done, images), folder / SO_FAR)
+                # A longer table is written less often, so that the run's time stays linear.
+                due = now + max(SO_FAR_SECONDS, 100 * (time.monotonic() - now))
+    (folder / SO_FAR).unlink(missing_ok=True)
     return Screen(images_table(sheet, images), cells_table(cells), pooled, list(notes))

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Cells, Crop, Unit
 from protloc.core.field import Field
 from protloc.segmentation.background import remove_background
 from protloc.segmentation.cells import find_cells
 from protloc.segmentation.crops import crop_cells
 from protloc.segmentation.describe import describe_cells
-from protloc.workflows.cache import Arrays, cached, code_digest, digest
+from protloc.workflows.cache import Arrays, cached
 
 
 def fingerprint(field: Field) -> str:

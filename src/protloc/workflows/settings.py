@@ -20,6 +20,7 @@ class Options(TypedDict, total=False):
     plate_map: str | Path | None
     unmixing: Literal["density", "linear"]
     jobs: int | None
+    scheduler: str | None
     seed: int
     overwrite: bool
 
@@ -31,6 +32,8 @@ class Settings:
     seed: int = 0
     #: None uses every core, when there are enough rows to pay for starting workers.
     jobs: int | None = None
+    #: The address of a Dask scheduler, whose workers are used in place of local ones.
+    scheduler: str | None = None
     overwrite: bool = False
 
     @staticmethod

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from protloc.core.locations import format_label_set
+from protloc.core.progress import progress
 from protloc.learning.examples import Examples
 from protloc.report.portraits import Portrait, small_portrait
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.executor import progress
 from protloc.workflows.lessons import Lesson
 from protloc.workflows.measuring import segment_row
 from protloc.workflows.proteins import row_names, text_column

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 
 from protloc.core.locations import label_key
+from protloc.core.progress import progress
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
-from protloc.workflows.executor import progress
 from protloc.workflows.model import Model
 
 #: Proteins are left out in batches, so that a large screen needs about this many classifiers.

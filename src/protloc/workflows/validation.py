@@ -8,6 +8,7 @@ import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, format_label_set
+from protloc.core.progress import progress
 from protloc.core.table import FeatureTable
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import label_matrix
@@ -15,7 +16,6 @@ from protloc.stats.metrics import accuracies, confusion, intervals, per_class
 from protloc.stats.multilabel import multilabel_metrics
 from protloc.workflows.calls import RowCall, call_row
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.executor import progress
 from protloc.workflows.folds import ALWAYS_TRAINS, Split
 from protloc.workflows.recipe import Recipe
 
