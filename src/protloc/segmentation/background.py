@@ -1,0 +1,95 @@
+"""Removing the camera's offset and uneven light."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from protloc.core.cells import Cells
+from protloc.core.field import Field, Image, Mask
+from protloc.segmentation.blanks import is_cut_out, recorded
+from protloc.segmentation.filters import (
+    blurred,
+    grown,
+    pixel_noise,
+    quantile,
+    resized,
+    zoomed,
+    zoomed_shape,
+)
+from protloc.segmentation.foreground import lower_surface
+from protloc.segmentation.objects import Box
+from protloc.segmentation.tiles import stitched
+
+#: The background is estimated where a typical nucleus is at most this many pixels across.
+DIAMETER = 10
+
+
+def remove_background(field: Field, cells: Cells) -> Field:
+    """The field with each fluorescence channel's background, seen between the cells, subtracted.
+
+    Cells that were cut out of their field show no background, and are left as they are.
+    """
+    if field.stain == "ihc":
+        return field
+    real = recorded(field)
+    if real is not None and is_cut_out(real, cells.scale):
+        return field
+
+    def cleaned(image: Image, tile: Box) -> Image:
+        shape = zoomed_shape(image[tile].shape, min(1, DIAMETER / cells.scale))
+        usable = np.ones(shape, bool) if real is None else resized(real[tile], shape) > 0.99
+        if field.missing is not None:
+            usable &= resized(field.missing[tile], shape) == 0
+        between = usable & ~grown(resized(cells.labels[tile] > 0, shape) > 0.1, 1)
+        small = resized(image[tile], shape)
+        background = _background(small, usable, between)
+        if cells.nuclei is not None:
+            inside = usable & (resized(cells.nuclei[tile] > 0, shape) > 0.99)
+            if _lies_below(small, background, inside):  # So what is between them is cytoplasm.
+                background = _background(small, usable, np.zeros_like(between))
+        clean = image[tile] - resized(background, image[tile].shape)
+        if real is not None:
+            clean *= real[tile]
+        if field.missing is not None:
+            np.maximum(clean, 0, out=clean, where=field.missing[tile])
+        return clean
+
+    channels = {
+        role: image
+        if role == "brightfield"
+        else stitched(field.shape, cells.scale, partial(cleaned, image))
+        for role, image in field.channels.items()
+    }
+    return replace(field, channels=channels)
+
+
+def _lies_below(image: Image, background: Image, where: Mask) -> bool:
+    if not where.any():
+        return False
+    low, high = quantile(image, 0.01, 0.99)
+    margin = max(3 * pixel_noise(image, where), 0.05 * (high - low))
+    return bool(quantile((background - image)[where], 0.5) > margin)
+
+
+def _background(image: Image, usable: Mask, between: Mask) -> Image:
+    share = float(between[usable].mean()) if usable.any() else 0.0
+    # In a confluent field the darkest gaps are all that shows of the background, and what lies
+    # between the outlines is largely faint cytoplasm.
+    darkest = quantile(blurred(image, 0.5)[usable] if usable.any() else image, 0.002)
+    trust = float(np.clip((share - 0.02) / 0.08, 0, 1))
+    if not trust:
+        return np.full_like(image, darkest)
+    surface = lower_surface(image, between)
+    rest = image - surface
+    low, middle = quantile(rest[between], 0.16, 0.5)
+    sparse = float(np.clip((share - 0.15) / 0.2, 0, 1))
+    if sparse and middle > low:
+        # What the polynomial cannot follow is averaged over the empty pixels nearby.
+        empty = between & (rest <= middle + 3 * (middle - low))
+        offset = min(middle, float(rest[empty].mean()))
+        weight, total = (
+            blurred(zoomed(x, 1 / 4), DIAMETER / 4) for x in (empty, (rest - offset) * empty)
+        )
+        surface += sparse * (offset + resized(total / (weight + 0.05), image.shape))
+    return trust * surface + (1 - trust) * darkest

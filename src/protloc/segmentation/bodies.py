@@ -1,0 +1,104 @@
+"""Cell bodies around known nuclei."""
+
+import cv2
+import numpy as np
+
+from protloc.core.field import Field, Image, Labels, Mask, Role
+from protloc.segmentation.blanks import is_cut_out, recorded
+from protloc.segmentation.filters import (
+    blurred,
+    closed,
+    filled,
+    grown,
+    quantile,
+    resized,
+    zoomed_shape,
+)
+from protloc.segmentation.foreground import relief
+from protloc.segmentation.objects import Box, resized_labels, spread_out
+from protloc.segmentation.tiles import stitched
+from protloc.segmentation.watershed import flooded
+
+STAINS: tuple[Role, ...] = ("body", "reference", "protein")
+#: Images are reduced so that a typical nucleus is at most this many pixels across.
+DIAMETER = 24
+#: In nuclear diameters: the ring that a cell gets if no stain shows its body, and the farthest
+#: that a body reaches from its nucleus.
+RING, REACH = 0.25, 4
+#: A cell ends where a stain falls to this share of its level around the nuclei.
+EDGE = 0.2
+#: How far the protein may extend a body stain's outline, in nuclear diameters.
+FRINGE = 0.3
+
+
+def find_bodies(field: Field, nuclei: Labels, scale: float) -> Labels:
+    """A cell for each nucleus, with that nucleus's id.
+
+    The outline holds whatever any channel stains. Neighbours meet in the dark valleys of the body
+    stain or, lacking one, of the others.
+    """
+    real = recorded(field)
+    cut_out = real is not None and is_cut_out(real, scale)
+
+    def grow(tile: Box) -> Labels:
+        images = {role: field.channels[role][tile] for role in STAINS if role in field.channels}
+        return _grow(images, nuclei[tile], scale, None if real is None else real[tile], cut_out)
+
+    labels = stitched(field.shape, scale, grow)
+    if real is not None:
+        labels *= real
+    np.copyto(labels, nuclei, where=nuclei > 0)
+    return labels
+
+
+def _grow(
+    images: dict[Role, Image], nuclei: Labels, scale: float, real: Mask | None, cut_out: bool
+) -> Labels:
+    diameter = min(DIAMETER, scale)
+    shape = zoomed_shape(nuclei.shape, diameter / scale)
+    seeds = resized_labels(nuclei, shape)
+    if seeds.all() or not seeds.any():
+        return nuclei.copy()
+    distance = spread_out(seeds)[1] / diameter
+    usable = np.ones(shape, bool) if real is None else resized(real, shape) > 0.99
+    around = (distance > 0.12) & (distance < 0.4)
+    if not around.any():
+        around = distance > 0
+    stains = {role: _stain(resized(image, shape), usable, around) for role, image in images.items()}
+    shown = {role: stain for role, stain in stains.items() if quantile(stain[around], 0.5) > 1}
+    guides = [shown[role] for role in ("body", "reference") if role in shown]
+    mask = distance <= max(RING / 3 if guides else RING, 2 / diameter)
+    for stain in guides or stains.values():
+        mask |= stain > 1
+    if guides and "protein" in stains:
+        # Microtubules stop short of the cell's edge, where the protein may be.
+        mask |= (stains["protein"] > 1.5) & grown(mask, FRINGE * diameter)
+    mask = closed(mask, diameter / 10)
+    mask = filled(mask, diameter**2 / 2) & (distance < REACH)
+    if real is not None and cut_out:
+        mask = resized(real, shape) > 0
+    height = -0.35 * distance
+    if guides := guides or list(shown.values()):
+        height += np.sqrt(blurred(np.clip(np.mean(guides, axis=0) * EDGE, 0, 1.5), diameter / 14))
+    stranger = seeds.max() + 1
+    seeds = np.where(_cells_beyond_frame(mask, distance, diameter), stranger, seeds)
+    labels = flooded(height, seeds, mask | (distance == 0))
+    return resized_labels(labels * (labels != stranger), nuclei.shape)
+
+
+def _stain(image: Image, usable: Mask, around: Mask) -> Image:
+    """The channel in units of the level at which a cell ends."""
+    stain = relief(image, 0.7, usable)
+    cytoplasm = quantile(stain.height[around], 0.5)
+    bright = quantile(stain.height, 0.995)
+    return stain.height / np.float32(max(EDGE * cytoplasm, 0.03 * bright, 4 * stain.scatter, 1e-30))
+
+
+def _cells_beyond_frame(mask: Mask, distance: Image, diameter: float) -> Mask:
+    """Long stained stretches of the frame, far from any nucleus: cells whose own is out of view."""
+    found = np.zeros_like(mask)
+    stretch = np.ones((2 * round(diameter / 2) + 1, 1), np.uint8)
+    for side in (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]):
+        far = (mask[side] & (distance[side] > 0.8)).astype(np.uint8)
+        found[side] |= cv2.erode(far[:, None], stretch)[:, 0] > 0
+    return found

@@ -1,0 +1,80 @@
+"""Finding the cells of a field from whatever channels and masks it has."""
+
+import numpy as np
+
+from protloc.core.cells import Cells, Unit
+from protloc.core.field import Field, Labels
+from protloc.segmentation.blanks import scale_bars
+from protloc.segmentation.bodies import find_bodies
+from protloc.segmentation.brightfield import find_unstained_cells
+from protloc.segmentation.nuclei import find_nuclei
+from protloc.segmentation.objects import typical_diameter
+from protloc.segmentation.pairing import name_after_nuclei, pair_nuclei
+from protloc.segmentation.stained_cells import find_stained_cells
+from protloc.segmentation.whole_image import find_matter, image_scale
+
+#: A nucleus's diameter as a share of its cell's, for fields that show no nuclei.
+NUCLEAR_SHARE = 0.45
+
+
+def default_unit(field: Field) -> Unit:
+    """The cell if something shows where cells are, and otherwise the whole image."""
+    if field.stain == "ihc":
+        return "image"
+    masked = field.mask is not None or field.nucleus_mask is not None
+    return "cell" if masked or {"nucleus", "brightfield"} & set(field.channels) else "image"
+
+
+def find_cells(field: Field, unit: Unit | None = None) -> Cells:
+    """Segment the field. The user's own masks replace the steps that they answer."""
+    unit = unit or default_unit(field)
+    if field.stain == "ihc":
+        from protloc.segmentation.tissue import find_tissue
+
+        return find_tissue(field, unit)
+    bars = scale_bars(field)
+    nuclei = field.nucleus_mask
+    if nuclei is None and "nucleus" in field.channels:
+        nuclei = find_nuclei(_without(field.channels["nucleus"], bars))
+    if field.mask is not None and nuclei is not None:
+        nuclei = pair_nuclei(field.mask, nuclei)
+    scale = None if nuclei is None else typical_diameter(nuclei)
+    if field.mask is not None:
+        labels = field.mask
+    else:
+        labels = _outlines(field, nuclei, scale or image_scale(field), unit)
+        for bar in bars:
+            labels[bar] = 0 if nuclei is None else nuclei[bar]
+    if scale is None:
+        single_cells = unit == "cell" or field.mask is not None
+        diameter = typical_diameter(labels) if single_cells else None
+        scale = NUCLEAR_SHARE * diameter if diameter else image_scale(field)
+    if unit == "image":
+        return Cells(_merged(labels), None if nuclei is None else _merged(nuclei), unit, scale)
+    return Cells(labels, nuclei, unit, scale)
+
+
+def _outlines(field: Field, nuclei: Labels | None, scale: float, unit: Unit) -> Labels:
+    brightfield = field.channels.get("brightfield")
+    if nuclei is not None:
+        labels = None
+        if brightfield is not None and "body" not in field.channels:
+            labels = name_after_nuclei(find_unstained_cells(brightfield), nuclei)
+        if labels is None:
+            labels = find_bodies(field, nuclei, scale)
+    elif brightfield is not None:
+        labels = find_unstained_cells(brightfield)
+    else:
+        return find_stained_cells(field) if unit == "cell" else _merged(find_matter(field, scale))
+    return labels if unit == "cell" else _merged(labels + find_matter(field, scale))
+
+
+def _without(image: np.ndarray, bars: list[tuple[slice, slice]]) -> np.ndarray:
+    image = image.copy() if bars else image
+    for bar in bars:
+        image[bar] = image[bar].min()
+    return image
+
+
+def _merged(labels: np.ndarray) -> Labels:
+    return (labels > 0).astype(np.int32)

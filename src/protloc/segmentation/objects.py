@@ -1,0 +1,109 @@
+"""Operations on label images."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from protloc.core.field import Image, Labels, Mask
+from protloc.segmentation.filters import blurred, weighted_median
+
+Box = tuple[slice, slice]
+
+
+def boxes(labels: Labels) -> Iterator[tuple[int, Box]]:
+    """Each id, in ascending order, with its bounding box."""
+    if labels.max() <= labels.size:
+        yield from ((i, box) for i, box in enumerate(ndimage.find_objects(labels), 1) if box)
+    else:  # Ids such as 2,000,000,001 would each cost a list entry for every id below them.
+        ids = np.union1d(labels, [0])
+        yield from zip(
+            ids[1:].tolist(), ndimage.find_objects(ids.searchsorted(labels)), strict=True
+        )
+
+
+def widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    rows, columns = box
+    return (
+        slice(max(rows.start - margin, 0), min(rows.stop + margin, shape[0])),
+        slice(max(columns.start - margin, 0), min(columns.stop + margin, shape[1])),
+    )
+
+
+def components(mask: Mask) -> Labels:
+    return cv2.connectedComponents(mask.astype(np.uint8), connectivity=8)[1]
+
+
+def diameter_of(area: float | np.integer) -> float:
+    return float(2 * np.sqrt(area / np.pi))
+
+
+def typical_diameter(labels: Labels) -> float | None:
+    """The median diameter, with little weight on specks and on objects cut by the frame."""
+    sizes, weights = [], []
+    for i, box in boxes(labels):
+        sizes.append(diameter_of(np.count_nonzero(labels[box] == i)))
+        weights.append(sizes[-1] * (0.1 if touches_frame(box, labels.shape) else 1))
+    return weighted_median(np.array(sizes), np.array(weights)) if sizes else None
+
+
+def touches_frame(box: Box, shape: tuple[int, ...]) -> bool:
+    return any(side.start == 0 or side.stop == n for side, n in zip(box, shape, strict=True))
+
+
+def on_frame(labels: Labels) -> np.ndarray:
+    """For each id from 0, whether the frame cuts its object."""
+    cut = np.zeros(labels.max() + 1, bool)
+    cut[np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = True
+    return cut
+
+
+def means(labels: Labels, image: np.ndarray, count: int) -> np.ndarray:
+    """The image's mean under each of the ids 0 to `count` - 1; 0 for those that are absent."""
+    ids = labels.ravel()
+    return np.bincount(ids, image.ravel(), count) / np.maximum(np.bincount(ids, None, count), 1)
+
+
+def kept(labels: Labels, keep: np.ndarray) -> Labels:
+    """The objects for whose ids `keep` is true, numbered from 1."""
+    keep = keep & (np.arange(len(keep)) > 0)
+    return (np.cumsum(keep) * keep).astype(np.int32)[labels]
+
+
+def peaks(image: Image, radius: int, where: Mask) -> Labels:
+    highest = cv2.dilate(image, np.ones((2 * radius + 1,) * 2, np.uint8))
+    return components((image >= highest) & where)
+
+
+def spread_out(labels: Labels) -> tuple[Labels, Image]:
+    """For each pixel, the nearest object and the distance to it."""
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (labels == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.append(np.int32(0), labels[labels > 0])[nearest], distance
+
+
+def resized_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:
+    """Labels at another size, with smooth outlines where they are enlarged."""
+    if shape[0] <= labels.shape[0]:
+        return cv2.resize(labels, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    result = np.zeros(shape, np.int32)
+    zoom_y, zoom_x = np.divide(shape, labels.shape)
+    for i, box in boxes(labels):
+        rows, columns = box = widened(box, 1, labels.shape)
+        top, bottom = round(rows.start * zoom_y), round(rows.stop * zoom_y)
+        left, right = round(columns.start * zoom_x), round(columns.stop * zoom_x)
+        back = [
+            [1 / zoom_x, 0, (left + 0.5) / zoom_x - 0.5 - columns.start],
+            [0, 1 / zoom_y, (top + 0.5) / zoom_y - 0.5 - rows.start],
+        ]
+        cover = cv2.warpAffine(
+            blurred(labels[box] == i, 0.7),
+            np.array(back),
+            (right - left, bottom - top),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        result[top:bottom, left:right][cover > 0.48 * cover.max()] = i
+    return result

@@ -1,0 +1,63 @@
+"""Working through a large field piece by piece, so that memory does not grow with its size."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
+
+import numpy as np
+
+from protloc.core.field import Image, Labels
+from protloc.segmentation.objects import Box, boxes, widened
+
+#: A tile's greatest side and its overlap with the next, in nuclear diameters.
+SIDE, MARGIN = 120, 6
+#: In pixels: a field no larger than this is never cut.
+LEAST_SIDE = 1500
+
+
+def stitched(shape: tuple[int, int], scale: float, work: Callable[[Box], np.ndarray]) -> np.ndarray:
+    """An image made of what `work` returns for each tile."""
+    tiles = list(_tiles(shape, scale))
+    first = work(tiles[0][0])
+    if len(tiles) == 1:
+        return first
+    result = np.empty(shape, first.dtype)
+    for n, (tile, core) in enumerate(tiles):
+        result[tile][core] = (work(tile) if n else first)[core]
+    return result
+
+
+def stitched_objects(shape: tuple[int, int], scale: float, work: Callable[[Box], Labels]) -> Labels:
+    """The objects that `work` labels, each taken whole from the tile that holds its centre."""
+    tiles = list(_tiles(shape, scale))
+    if len(tiles) == 1:
+        return work(tiles[0][0])
+    result, count = np.zeros(shape, np.int32), 0
+    for tile, core in tiles:
+        labels = work(tile)
+        for i, box in boxes(labels):
+            sides = zip(box, core, strict=True)
+            # Tiles outline an object a little differently, so cores overlap and the first one wins.
+            if all(c.start - scale <= (b.start + b.stop) / 2 < c.stop + scale for b, c in sides):
+                target, mask = result[tile][box], labels[box] == i
+                free = mask & (target == 0)
+                if np.count_nonzero(free) > 0.7 * np.count_nonzero(mask):
+                    count += 1
+                    target[free] = count
+    return result
+
+
+def busiest_window(image: Image, side: int) -> Image:
+    """The square, of at most this side, that has the most contrast."""
+    rows, columns = (range(0, max(n - side // 2, 1), side // 2) for n in image.shape)
+    windows = [image[y : y + side, x : x + side] for y in rows for x in columns]
+    return max(windows, key=lambda window: float(window[::8, ::8].std()) * window.size)
+
+
+def _tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:
+    """Each tile, and the part of it that it answers for."""
+    side = max(SIDE * scale, LEAST_SIDE)
+    cuts = (np.linspace(0, n, int(np.ceil(n / side)) + 1, dtype=int).tolist() for n in shape)
+    for (top, bottom), (left, right) in product(*map(pairwise, cuts)):
+        tile = widened(np.s_[top:bottom, left:right], round(MARGIN * scale), shape)
+        y, x = tile[0].start, tile[1].start
+        yield tile, np.s_[top - y : bottom - y, left - x : right - x]

@@ -1,0 +1,42 @@
+"""A watershed on a bucket queue, several times faster than scikit-image's heap."""
+
+import numba
+import numpy as np
+
+from protloc.core.field import Labels, Mask
+
+LEVELS = 2048
+
+
+def flooded(height: np.ndarray, seeds: Labels, mask: Mask) -> Labels:
+    """Grow the seeds downhill through the mask (Meyer 1994). What they cannot reach stays 0."""
+    if not mask.any():
+        return np.zeros_like(seeds)
+    top, bottom = height[mask].max(), height[mask].min()
+    levels = np.clip((top - height) * ((LEVELS - 1) / max(top - bottom, 1e-20)), 0, LEVELS - 1)
+    labels = np.pad(np.where(mask, seeds, -1).astype(np.int32), 1, constant_values=-1)
+    links = np.empty(labels.size + LEVELS, np.int32)
+    ends = np.arange(labels.size, len(links), dtype=np.int32)
+    _flood(np.pad(levels.astype(np.int16), 1).ravel(), labels.ravel(), labels.shape[1], links, ends)
+    return np.maximum(labels[1:-1, 1:-1], 0)
+
+
+@numba.njit(cache=True, nogil=True)
+def _flood(
+    levels: np.ndarray, labels: np.ndarray, width: int, links: np.ndarray, ends: np.ndarray
+) -> None:
+    """Each level's queue is a linked list that starts at a spare link and stops at its end."""
+    for pixel in range(len(labels)):
+        if labels[pixel] > 0:
+            links[ends[0]] = pixel
+            ends[0] = pixel
+    for level in range(len(ends)):
+        pixel = len(labels) + level
+        while pixel != ends[level]:
+            pixel = links[pixel]
+            for beside in (pixel - width, pixel - 1, pixel + 1, pixel + width):
+                if labels[beside] == 0:
+                    labels[beside] = labels[pixel]
+                    queue = max(levels[beside], level)
+                    links[ends[queue]] = beside
+                    ends[queue] = beside
