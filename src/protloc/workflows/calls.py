@@ -120,7 +120,7 @@ def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
     text = [
         name for name in table if name.endswith("_file") or (name in first and name not in numbers)
     ]
-    return table.assign(**{name: table[name].fillna("").astype("str") for name in text})
+    return table.assign(**{name: table[name].astype("str").fillna("") for name in text})
 
 
 def cells_table(cells: list[pd.DataFrame]) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def proteins_table(
         )
     table = pd.DataFrame(lines)
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
-    table["best_guess"] = table["best_guess"].fillna("")
+    table["best_guess"] = table["best_guess"].astype("str").fillna("")
     table["go_id"] = table["predicted"].map(go_ids)
     if cells.empty:
         return table

@@ -10,7 +10,7 @@ from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Cells, Crop, Unit
 from protloc.core.field import Field
 from protloc.segmentation.background import remove_background
-from protloc.segmentation.cells import find_cells
+from protloc.segmentation.cells import default_unit, find_cells
 from protloc.segmentation.crops import crop_cells
 from protloc.segmentation.describe import describe_cells
 from protloc.workflows.cache import Arrays, cached
@@ -35,7 +35,8 @@ class Segmented:
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
-            *(self.unit, code_digest("segmentation/*.py"), code_digest("core/cells.py")),
+            self.unit or default_unit(field),
+            *(code_digest("segmentation/*.py"), code_digest("core/cells.py")),
         )
 
     @cached_property
