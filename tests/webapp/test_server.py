@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from helpers.reviews import NEW, copied, label, lines_of
 
 import protloc
@@ -159,6 +160,27 @@ def test_pictures_follow_channels_and_contrast(result, serve):
     assert (
         client.picture("thumbnail/43?role=protein&outlines=false").mean() < 60
     )  # Noise stays dark.
+
+
+def test_each_time_point_is_shown_with_its_own_outlines(screen, tmp_path):
+    frames = [
+        [
+            tifffile.imread(screen.sheet.with_name(f"s1_{row}_{role}.tif"))
+            for role in ("protein", "nucleus")
+        ]
+        for row in (1, 4)
+    ]
+    tifffile.imwrite(
+        tmp_path / "movie.tif", np.array(frames), imagej=True, metadata={"axes": "TCYX"}
+    )
+    protloc.segment(tmp_path / "movie.tif", tmp_path / "result", channels="protein=1,nucleus=2")
+    run = FinishedRun(tmp_path / "result")
+    field, cells, ids = run.field(5)
+    assert run.origin(5) == "movie.tif, frame 2, cell 2"
+    np.testing.assert_array_equal(field.channels["protein"], frames[1][0])
+    np.testing.assert_array_equal(cells.labels, FinishedRun(screen.result).field(12)[1].labels)
+    assert list(ids) == [4, 5, 6, 7]
+    assert "--channels protein=1,nucleus=2" in run.locate_command("my.model")
 
 
 def test_a_changed_picture_or_model_is_never_used(screen, result, serve, tmp_path):

@@ -46,6 +46,11 @@ def guesses(model, folder, *proteins):
     return set(predict(model, folder, *proteins).best_guesses())
 
 
+def train_prototypes(screen, folder):
+    recipe = {"features": "pooled", "learner": "prototypes"}
+    return protloc.train(screen.training, folder / "old.model", jobs=1, **recipe).path
+
+
 def remembered(model):
     return Counter(";".join(sorted(labels)) for labels in model.memory.labels)
 
@@ -74,6 +79,16 @@ def test_a_sheet_is_learned_with_the_models_spelling(screen, tmp_path):
     assert guesses(model, screen.result, "N3", "N4") == {NEW}
 
 
+def test_one_class_folder_is_enough_but_loose_images_name_no_class(screen, tmp_path):
+    home = tmp_path / "labels" / NEW
+    home.mkdir(parents=True)
+    for path in screen.sheet.parent.glob("s1_[78]_*"):
+        shutil.copy(path, home)
+    assert remembered(learned(screen.model, home.parent, tmp_path / "new.model"))[NEW] == 8
+    with pytest.raises(InputError, match="one folder for each location"):
+        learned(screen.model, home, tmp_path / "other.model")
+
+
 def test_a_cell_labelled_again_replaces_its_older_example(screen, result, tmp_path):
     label(result, N1="Typo", N2=NEW)
     learned(screen.model, result, tmp_path / "first.model")
@@ -83,16 +98,29 @@ def test_a_cell_labelled_again_replaces_its_older_example(screen, result, tmp_pa
     assert model.n_taught == 12 and model.classifier.multilabel_
 
 
-def test_decoys_and_least_confidence_stay_and_hide_no_taught_class(screen, result, tmp_path):
+def test_decoys_and_least_confidence_stay(screen, result, tmp_path):
     old = load_model(screen.model)
     old.classifier.set_params(decoys=("Nucleoplasm",), min_confidence=0.3)
     save_model(old, tmp_path / "decoy.model")
-    label(result, N1="nucleoplasm", N2="nucleoplasm")
+    label(result, N1=NEW, N2=NEW)
     model = learned(tmp_path / "decoy.model", result, tmp_path / "new.model")
-    assert model.classifier.named_classes == ("Cytosol", "Nucleoplasm")
+    assert model.classifier.named_classes == ("Cytosol", NEW)
     assert model.classifier.min_confidence == 0.3
-    assert guesses(model, result, "N3") == {"Nucleoplasm"}
     assert predict(model, result, "P1").unknown.all()
+    label(result, P1="Nucleoplasm")
+    with pytest.raises(InputError, match="never calls"):
+        learned(tmp_path / "decoy.model", result, tmp_path / "other.model")
+
+
+def test_the_starter_learns_a_class(result, tmp_path):
+    label(result, N1="My bodies", N2="My bodies")
+    model = learned("starter", result, tmp_path / "new.model")
+    assert set(model.classifier.named_classes) == {
+        "My bodies",
+        *load_model().classifier.named_classes,
+    }
+    assert guesses(model, result, "N3", "N4") == {"My bodies"}
+    assert guesses(model, result, "C1") == guesses(load_model(), result, "C1")
 
 
 def test_stored_features_serve_only_if_they_were_measured_alike(screen, result, tmp_path):
@@ -145,9 +173,7 @@ def test_neither_the_old_model_nor_the_labels_can_be_written_over(screen, result
 
 
 def test_prototypes_keep_their_portraits_through_both_ways_of_learning(screen, result, tmp_path):
-    path = protloc.train(
-        screen.training, tmp_path / "old.model", features="pooled", learner="prototypes", jobs=1
-    ).path
+    path = train_prototypes(screen, tmp_path)
     old, labelling = load_model(path), label(result, N1="Bodies", N2="Bodies")
     stepwise = learned(path, result, tmp_path / "stepwise.model")
     # One at a time: the old prototypes are untouched, and the new class sorts before theirs.
@@ -173,10 +199,15 @@ def test_prototypes_keep_their_portraits_through_both_ways_of_learning(screen, r
         small_portrait(field, cells, ids[picked]),
     )
 
-    done = protloc.locate(
-        screen.sheet, tmp_path / "again", model=tmp_path / "refitted.model", jobs=1
+
+def test_the_report_shows_the_prototype_behind_a_call(screen, tmp_path):
+    path = train_prototypes(screen, tmp_path)
+    done = protloc.locate(screen.training, tmp_path / "result", model=path, jobs=1)
+    report, portraits = (
+        (done.path / "report.html").read_text("utf-8"),
+        load_model(path).prototypes(),
     )
-    report = (done.path / "report.html").read_text("utf-8")
-    numbers = done.cells["prototype"][done.cells["predicted"] == "Bodies"]
-    assert "Prototype of Bodies" in report
-    assert any(data_uri(refitted.prototypes()[number].jpeg) in report for number in numbers)
+    for name in KNOWN:
+        numbers = done.cells["prototype"][done.cells["predicted"] == name]
+        assert f"Prototype of {name}" in report
+        assert any(data_uri(portraits[number].jpeg) in report for number in numbers)

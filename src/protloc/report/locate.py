@@ -24,7 +24,7 @@ def write_locate_report(
     images: pd.DataFrame,
     cells: pd.DataFrame,
     proteins: pd.DataFrame,
-    prototypes: Mapping[int, Portrait] | None = None,
+    prototypes: Mapping[int, Portrait],
 ) -> None:
     if run.model is None:
         # Without a model the compartment is the only call, so it is what the colours show.
@@ -49,7 +49,7 @@ def write_locate_report(
             .items()
         },
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES])),
-        prototypes=prototypes or {},
+        prototypes=prototypes,
         data_uri=data_uri,
         plots=_distributions(run, cells, colours),
         flags=flag_counts(cells),

@@ -88,7 +88,7 @@ class Desk:
             if model:
                 raise
             self.notices.append(f"{error} Until then, retraining can use only your labels.")
-        self.roles, self.stained = self._channels()
+        self._looks = self._first_look()
         if earlier := last_retrained(run):
             self.calls = Calls(self._galleries(earlier.calls), earlier.model, earlier.report)
         else:
@@ -97,13 +97,15 @@ class Desk:
         self.job: dict[str, Any] = {}
         self._retraining = Lock()
 
-    def _channels(self) -> tuple[list[str], bool]:
+    def _first_look(self) -> dict[str, Any]:
+        """What kind of pictures the run has, going by its first."""
         try:
-            view = self.pictures.thumbnail(0)
+            field, cells, _ = self.run.field(0)
         except InputError as error:
             self.notices.append(str(error))
-            return list(ROLES), False
-        return [role for role in ROLES if role in view.channels], view.stained
+            return {"roles": ROLES, "stained": False, "unit": self.run.settings.unit or "cell"}
+        roles = [role for role in ROLES if role in field.channels]
+        return {"roles": roles, "stained": field.stain == "ihc", "unit": cells.unit}
 
     def _own_calls(self) -> pd.DataFrame:
         run, calls = self.run, self.run.cells[CALL_COLUMNS]
@@ -165,8 +167,7 @@ class Desk:
             "colours": list(
                 (call_colours([*classes, UNKNOWN, NO_SIGNAL]) | {ARTEFACT: ARTEFACT_COLOUR}).items()
             ),
-            "roles": self.roles,
-            "stained": self.stained,
+            **self._looks,
             "run_model": self.model and self.model.name,
             "model": calls.model.name if calls.model else self.run.model_summary.get("name"),
             "has_prototypes": bool(calls.prototypes),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,13 @@ from protloc.workflows.labelling import Decisions
 
 #: A named call is doubtful under this confidence.
 DOUBT = 0.8
+#: In a shuffled gallery the fields take turns to give this many cells, so a page reads few fields.
+CELLS_IN_A_TURN = 4
+RANKED_BY = {
+    "surest": ("confidence", -1),
+    "least sure": ("confidence", 1),
+    "most unusual": ("novelty", -1),
+}
 SEARCHED = ("protein", "condition", "well", "plate", "location")
 
 Kind = Literal["all", "doubt", "called", "cluster", "compartment", "labelled", "picked", "proposed"]
@@ -42,13 +49,7 @@ class Galleries:
         }
         named = ~calls["predicted"].isin([UNKNOWN, NO_SIGNAL])
         self._doubtful = (named & (calls["confidence"] < DOUBT)).to_numpy()
-        self._orders: dict[Order, np.ndarray] = {
-            "shuffled": np.random.default_rng(0).permutation(len(calls)),
-            "surest": np.argsort(-calls["confidence"].to_numpy(), kind="stable"),
-            "least sure": np.argsort(calls["confidence"].to_numpy(), kind="stable"),
-            "most unusual": np.argsort(-calls["novelty"].to_numpy(), kind="stable"),
-            "by image": np.arange(len(calls)),
-        }
+        self._ordered = lru_cache(8)(self._order)
 
     @cached_property
     def _row_texts(self) -> pd.Series:
@@ -105,8 +106,23 @@ class Galleries:
                 if (line in decisions.picked if kind == "picked" else key in text.split(";"))
             ]
             return np.array(latest, int)[passing[latest]]
+        ordered = self._ordered(kind, key, "least sure" if kind == "doubt" else order)
+        return ordered[passing[ordered]]
+
+    def _order(self, kind: Kind, key: str, order: Order) -> np.ndarray:
+        """A whole gallery. No filter plays a part, so labelling never reorders what is left."""
+        lines = np.arange(len(self.calls))
         if kind == "doubt":
-            passing, order = passing & self._doubtful, "least sure"
+            lines = lines[self._doubtful]
         elif kind in self._columns:
-            passing = passing & (self._columns[kind] == key)
-        return self._orders[order][passing[self._orders[order]]]
+            lines = lines[self._columns[kind] == key]
+        if order == "shuffled":
+            rng = np.random.default_rng(0)
+            lines = rng.permutation(lines)
+            fields = self.run.field_numbers[lines]
+            turn = pd.Series(fields).groupby(fields).cumcount().to_numpy() // CELLS_IN_A_TURN
+            return lines[np.lexsort((rng.permutation(len(self.calls))[fields], turn))]
+        if order in RANKED_BY:
+            column, sign = RANKED_BY[order]
+            return lines[np.argsort(sign * self.calls[column].to_numpy()[lines], kind="stable")]
+        return lines

@@ -21,30 +21,37 @@ class Pictures:
         self._thumbnails: OrderedDict[int, View] = OrderedDict()
         self._open = lru_cache(KEPT_FIELDS)(self._read)
         self._lock = Lock()
+        # Several fields may be read at once, but never the same one twice.
+        self._field_locks = [Lock() for _ in range(16)]
 
     def expect(self, lines: Iterable[int]) -> None:
         self._expected = frozenset(lines)
 
     def thumbnail(self, line: int) -> View:
-        with self._lock:
-            if line not in self._thumbnails:
-                viewer, ids = self._field_of(line)
-                for each in ({line} | self._expected) & ids.keys() - self._thumbnails.keys():
-                    self._thumbnails[each] = viewer.of_cell(ids[each], THUMBNAIL_SIDE)
-            self._thumbnails.move_to_end(line)
-            while len(self._thumbnails) > KEPT_THUMBNAILS:
-                self._thumbnails.popitem(last=False)
-            return self._thumbnails[line]
+        with self._field_lock(line):
+            if (view := self._thumbnails.get(line)) is not None:
+                return view
+            viewer, ids = self._field_of(line)
+            lines = {line} | (self._expected & ids.keys())
+            views = {each: viewer.of_cell(ids[each], THUMBNAIL_SIDE) for each in lines}
+            with self._lock:
+                self._thumbnails.update(views)
+                while len(self._thumbnails) > KEPT_THUMBNAILS:
+                    self._thumbnails.popitem(last=False)
+            return views[line]
 
     def cell(self, line: int) -> View:
-        with self._lock:
+        with self._field_lock(line):
             viewer, ids = self._field_of(line)
         return viewer.of_cell(ids[line], CELL_SIDE)
 
     def field(self, line: int) -> View:
-        with self._lock:
+        with self._field_lock(line):
             viewer, ids = self._field_of(line)
         return viewer.of_field(ids[line], FIELD_SIDE)
+
+    def _field_lock(self, line: int) -> Lock:
+        return self._field_locks[self.run.field_numbers[line] % len(self._field_locks)]
 
     def _field_of(self, line: int) -> tuple[Viewer, dict[int, int]]:
         viewer, ids = self._open(self.run.field_numbers[line])

@@ -50,9 +50,9 @@ class View:
                 level *= self.stretch if display.stretched else 1
             level = np.maximum(level - display.black, 0) * (display.gain / (1 - display.black))
             if self.stained:
-                total += level[..., None] * np.float32(ABSORBANCE[role])
+                total += level[..., None] * np.array(ABSORBANCE[role], np.float32)
             else:
-                tint = np.float32(TINTS[role] if len(shown) > 1 else 1)
+                tint = np.array(TINTS[role] if len(shown) > 1 else 1, np.float32)
                 total += np.minimum(level, 1)[..., None] ** 0.8 * tint
         picture = (255 * (10**-total if self.stained else np.minimum(total, 1))).astype(np.uint8)
         if not display.outlines:
@@ -69,7 +69,7 @@ class Viewer:
     def __init__(self, field: Field, cells: Cells) -> None:
         self.field, self.cells, self.stained = field, cells, field.stain == "ihc"
         self.ranges = {
-            role: (0.0, 1.0) if self.stained else display_range(image)
+            role: (0.0, 1.0) if self.stained else display_range(image[::2, ::2])
             for role, image in field.channels.items()
         }
         self.least_top = 1.0

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import tifffile
 
 from protloc.core.cells import Cells
 from protloc.core.errors import InputError
@@ -22,6 +21,7 @@ from protloc.io.options import ReadOptions
 from protloc.io.sheet import Row, Sheet
 from protloc.io.tables import read_csv
 from protloc.segmentation.cells import default_unit
+from protloc.workflows.masks import mask_name, read_masks
 from protloc.workflows.model import Model, load_model
 from protloc.workflows.places import matching_cells
 from protloc.workflows.proteins import row_names, text_column
@@ -72,7 +72,9 @@ class FinishedRun:
 
     def origin(self, line: int) -> str:
         row, cell, frame = (self.cells[name].iat[line] for name in ("row", "cell", "frame"))
-        return f"{self.names[row - 1]}{f', frame {frame}' if frame > 1 else ''}, cell {cell}"
+        alone = np.count_nonzero(self.field_numbers == self.field_numbers[line]) == 1
+        parts = [f"frame {frame}"] * int(frame > 1) + [f"cell {cell}"] * (not alone)
+        return ", ".join([self.names[row - 1], *parts])
 
     def model(self, path: Path | str | None = None) -> Model | None:
         """The model that made the calls, if one did. `path` is where it is now, if it has moved."""
@@ -138,15 +140,14 @@ class FinishedRun:
         """A cell's field, its outlines, and the id in them of each line of that field."""
         self.check_unchanged()
         own = self.cells[self.field_numbers == self.field_numbers[line]]
-        number = int(own["row"].iat[0])
-        page, field, _ = next(same_fields(self.row(number), self.settings.read, own))
-        masks = [self.path / f"masks/row{number:05d}_{kind}.tif" for kind in ("cell", "nucleus")]
-        if masks[0].is_file():
-            labels, nuclei = (_read_mask(path, page) for path in masks)
-            if labels is not None and labels.shape == field.shape:
-                # Drawing needs no scale.
-                cells = Cells(labels, nuclei, self.settings.unit or default_unit(field), np.nan)
-                return field, cells, own["cell"].to_dict()
+        row = self.row(int(own["row"].iat[0]))
+        field, _ = next(same_fields(row, self.settings.read, own))
+        if (self.path / mask_name(row.number, "cell")).is_file():
+            series = field.series if row.series is None else 0
+            labels, nuclei = read_masks(self.path, row.number, series, field.frame)
+            # Drawing needs no scale.
+            cells = Cells(labels, nuclei, self.settings.unit or default_unit(field), np.nan)
+            return field, cells, own["cell"].to_dict()
         segmented = Segmented(field, self.settings.unit)
         found = matching_cells(own, segmented.table)
         ids = segmented.table["cell"].to_numpy()[found[found >= 0]]
@@ -155,8 +156,8 @@ class FinishedRun:
 
 def same_fields(
     row: Row, options: ReadOptions, cells: pd.DataFrame
-) -> Iterator[tuple[int, Field, pd.DataFrame]]:
-    """The fields that these cells of a row are in, each with its page in the masks and its cells.
+) -> Iterator[tuple[Field, pd.DataFrame]]:
+    """The fields that these cells of a row are in, each with its cells.
 
     Raises if a picture is not the one that the cells were found in.
     """
@@ -164,12 +165,12 @@ def same_fields(
     for path in row.files.values():
         if not path.exists():
             raise InputError("This image is no longer there", MOVED, path)
-    for page, field in enumerate(read_fields(row, options)):
+    for field in read_fields(row, options):
         key = field.series + 1, field.frame + 1
         if key in wanted:
             if fingerprint(field) != wanted[key]["fingerprint"].iat[0]:
                 break
-            yield page, field, wanted.pop(key)
+            yield field, wanted.pop(key)
         if not wanted:
             return
     raise InputError(
@@ -177,10 +178,6 @@ def same_fields(
         "Put it back, or run protloc into this folder again, which keeps the labels.",
         next(iter(row.files.values())),
     )
-
-
-def _read_mask(path: Path, page: int) -> np.ndarray | None:
-    return tifffile.imread(path, key=page).astype(np.int32) if path.is_file() else None
 
 
 def _read_cells(path: Path) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 from protloc.core.errors import InputError, SetupError
 from protloc.io.inputs import open_input
 from protloc.io.label_store import FILE_NAME
+from protloc.io.sheet import Sheet
 from protloc.workflows.calls import call_row, images_table
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.finished_run import FinishedRun
@@ -99,8 +100,19 @@ def _reviewed(
     return pupil, found.lesson, rows, list(found.warnings)
 
 
+def _with_lone_class(sheet: Sheet) -> Sheet:
+    """One subfolder names no class for other commands, but one class is enough to teach."""
+    if not sheet.source.is_dir() or "location" in sheet.table:
+        return sheet
+    files = (path.relative_to(sheet.folder) for row in sheet.rows() for path in row.files.values())
+    homes = {path.parts[0] if len(path.parts) > 1 else "" for path in files}
+    return (
+        replace(sheet, table=sheet.table.assign(location=homes.pop())) if len(homes) == 1 else sheet
+    )
+
+
 def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
-    pupil, sheet = Pupil.of(old), open_input(labels, settings.read)
+    pupil, sheet = Pupil.of(old), _with_lone_class(open_input(labels, settings.read))
     settings = replace(settings, read=plan_for(old, sheet, settings).read)
     dataset = Dataset.measure(
         sheet, old.recipe, settings, old.imaging, old.classifier.named_classes

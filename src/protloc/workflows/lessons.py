@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from sklearn.base import clone
 
 from protloc.core.errors import InputError
-from protloc.core.locations import label_key, parse_label_sets
+from protloc.core.locations import parse_label_sets
 from protloc.learning.examples import Examples
 from protloc.learning.prototypes import Prototypes
 from protloc.learning.teaching import emphasised, extended, joined, learns_stepwise, superseded
@@ -46,7 +46,7 @@ class Pupil:
 
     recipe: Recipe
     imaging: Imaging
-    unmixing: str
+    unmixing: Literal["density", "linear"]
     model: Model | None = None
 
     @staticmethod
@@ -94,7 +94,8 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
     model = replace(
         model, about=(*model.about, about), proteins={**model.proteins, **lesson.proteins}
     )
-    model = _without_clashing_decoys(model, new.classes())
+    for name in set(new.classes()) & set(model.classifier.decoys):
+        raise InputError(f"This model never calls a cell `{name}`", "Give the class another name.")
     stepwise = learns_stepwise(model.classifier, new)
     if model.memory is None:
         if stepwise:
@@ -121,25 +122,6 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
         classifier = clone(model.classifier).fit(emphasised(whole.examples, taught))
         whole = _numbered(whole)
     return _remembering(replace(model, classifier=classifier), whole, taught, seed)
-
-
-def _without_clashing_decoys(model: Model, classes: tuple[str, ...]) -> Model:
-    """A decoy is never named, so one with the name of a taught class gets another name."""
-    taken = set(map(label_key, classes))
-    clashing = {name for name in model.classifier.decoys if label_key(name) in taken}
-    if not clashing or model.memory is None:
-        return model
-
-    def renamed(names: tuple[str, ...] | frozenset[str]) -> tuple[str, ...]:
-        return tuple(f"{name} (decoy)" if name in clashing else name for name in names)
-
-    classifier = copy(model.classifier)
-    classifier.decoys, classifier.classes_ = (
-        renamed(classifier.decoys),
-        renamed(classifier.classes_),
-    )
-    memory = replace(model.memory, labels=[frozenset(renamed(s)) for s in model.memory.labels])
-    return replace(model, classifier=classifier, memory=memory)
 
 
 def _numbered(lesson: Lesson, first: int = 0) -> Lesson:

@@ -32,5 +32,5 @@ def remembered_lines(
     for number in np.unique(sets):
         needed[order[sets[order] == number][:most]] = True
     lines = np.flatnonzero(needed)
-    bulk = sum(each[line].nbytes for each in examples.features.arrays.values() for line in lines)
+    bulk = sum(a.nbytes for each in examples.features.take(lines).arrays.values() for a in each)
     return lines if bulk <= REMEMBERED_BYTES else None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Model:
     #: The measurements that `learn` builds on, in place of the original images.
     memory: Examples | None = None
     #: How tissue pictures were unmixed for training.
-    unmixing: str = "density"
+    unmixing: Literal["density", "linear"] = "density"
     #: Sentences for the reports of its results: what it was trained on, its credit and limits.
     about: tuple[str, ...] = ()
     #: The protein of each training picture that names one, by the picture's fingerprint.
@@ -181,12 +181,9 @@ def _model_of(content: dict[str, Any]) -> Model:
         None if content["memory"] is None else _examples_of(content["memory"]),
         content["unmixing"],
         content["about"],
-        content.get("proteins", {}),
-        content.get("n_taught", 0),
-        tuple(
-            Portrait(**each | {"jpeg": each["jpeg"].tobytes()})
-            for each in content.get("portraits", [])
-        ),
+        content["proteins"],
+        content["n_taught"],
+        tuple(Portrait(**each | {"jpeg": each["jpeg"].tobytes()}) for each in content["portraits"]),
     )
     model.summary()  # Touches what every command needs, so that damage shows now.
     return model

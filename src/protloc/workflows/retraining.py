@@ -94,7 +94,8 @@ def _identity(run: FinishedRun) -> str:
 def _calls(run: FinishedRun, model: Model, progress: Progress) -> tuple[pd.DataFrame, list[str]]:
     """Each cell's call; and a warning if some have none, because they could not be measured."""
     dark = (run.cells["compartment"] == NO_SIGNAL).to_numpy()
-    lines, parts, unknown, failed, done = np.flatnonzero(~dark), [], {}, [], 0
+    lines, parts, failed, done = np.flatnonzero(~dark), [], [], 0
+    unknown: dict[int, np.ndarray] = {}
     for batch in run_features(run, Pupil.of(model), lines):
         if batch.features is None:
             failed.append(batch)

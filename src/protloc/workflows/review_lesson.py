@@ -125,7 +125,7 @@ def _context(
 
 def _portraits(run: FinishedRun, lines: np.ndarray, labels: list[LabelSet]) -> tuple[Portrait, ...]:
     """Stored features can outlive their images: such a cell is learned without a picture."""
-    pictures = {}
+    pictures: dict[int, bytes] = {}
     for _, own in pd.Series(lines).groupby(run.field_numbers[lines]):
         try:
             field, cells, ids = run.field(own.iat[0])

@@ -13,7 +13,7 @@ from protloc.core.errors import InputError
 from protloc.core.table import FeatureTable
 from protloc.io.sheet import Row
 from protloc.workflows.executor import map_rows
-from protloc.workflows.feature_file import feature_names
+from protloc.workflows.feature_file import KEYS, METADATA, feature_names
 from protloc.workflows.featuring import field_features
 from protloc.workflows.finished_run import FinishedRun, same_fields
 from protloc.workflows.imaging import Imaging
@@ -22,8 +22,6 @@ from protloc.workflows.measuring import Plan
 from protloc.workflows.model import feature_versions
 from protloc.workflows.places import matching_cells
 from protloc.workflows.segmenting import Segmented
-
-KEYS = ("row", "cell", "series", "frame")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def has_features(run: FinishedRun) -> bool:
     path = run.path / "features.parquet"
     if not path.is_file():
         return False
-    stored = pq.read_table(path, columns=[f"Metadata_{name}" for name in KEYS])
+    stored = pq.read_table(path, columns=[METADATA + name for name in KEYS])
     return np.array_equal(np.column_stack(stored.columns), run.cells[list(KEYS)])
 
 
@@ -87,7 +85,7 @@ def _measure(task: tuple[Row, pd.DataFrame], plan: Plan, imaging: Imaging) -> li
     row, cells = task
     batches = []
     try:
-        for _, field, own in same_fields(row, plan.read, cells):
+        for field, own in same_fields(row, plan.read, cells):
             imaging.check(field)
             segmented = Segmented(field, plan.unit)
             found, lines = matching_cells(own, segmented.table), own.index.to_numpy()

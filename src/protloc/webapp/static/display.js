@@ -45,11 +45,8 @@ export function setUpDisplay({ roles, stained }) {
   )));
   $("#stretch").hidden = stained;
   let timer;
-  form.oninput = ({ target }) => {
-    if (target.id === "size") {
-      $("#cells").style.setProperty("--tile", `${target.value}px`);
-      return;
-    }
+  $("#size").oninput = ({ target }) => $("#cells").style.setProperty("--tile", `${target.value}px`);
+  form.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(() => {
       for (const image of document.querySelectorAll("img[data-size]")) {

@@ -5,14 +5,14 @@ import { $, el, number, spoken, swatch } from "./dom.js";
 const MAX_CALLS = 30;
 
 /** Headings, each with its galleries as [kind, key, title, count]. */
-function sections({ counts, classes, model, has_prototypes }) {
+function sections({ counts, classes, model, unit, has_prototypes }) {
   const largestFirst = (pairs) => pairs.toSorted((a, b) => b[1] - a[1]);
   const [called, labelled] = [new Map(counts.called), new Map(counts.labelled)];
   const named = largestFirst(counts.called.filter(([call]) => call !== "unknown")).slice(0, MAX_CALLS);
   const clusters = counts.cluster.toSorted((a, b) => a[0] - b[0]);
   return [
     ["", [
-      ["all", "", "All cells", counts.all],
+      ["all", "", `All ${unit}s`, counts.all],
       model && ["doubt", "", "Doubtful", counts.doubt],
       has_prototypes && ["proposed", "", "Proposed prototypes"],
     ]],
@@ -45,9 +45,9 @@ export function showGalleries(state, colours, view, open) {
   ]));
 }
 
-export function galleryTitle({ kind, key }) {
+export function galleryTitle({ kind, key }, unit) {
   return {
-    all: "All cells",
+    all: `All ${unit}s`,
     doubt: "Doubtful, least sure first",
     proposed: "Far from every prototype",
     called: `Called ${spoken(key)}`,

@@ -42,10 +42,11 @@ async function refresh() {
 }
 
 function go(change) {
+  if (!state) return;
   Object.assign(view, change);
   grid.cursor = -1;
   grid.choose([]);
-  return refresh().then(() => $("#scroller").scrollTo(0, 0));
+  refresh().then(() => $("#scroller").scrollTo(0, 0));
 }
 
 function turn(step) {
@@ -57,9 +58,9 @@ function showFrame() {
   const { title, n_cells, n_labelled, model, total, page, n_pages, last } = state;
   document.title = `${title} – protloc review`;
   $("#title").textContent = title;
-  $("#totals").textContent = `${number(n_labelled)} of ${counted(n_cells, "cell")} labelled · `
+  $("#totals").textContent = `${number(n_labelled)} of ${counted(n_cells, state.unit)} labelled · `
     + (model ? `calls by ${model}` : "no model yet");
-  $("#gallery-title").replaceChildren(galleryTitle(view), el("span", { className: "soft" }, counted(total, "cell")));
+  $("#gallery-title").replaceChildren(galleryTitle(view, state.unit), el("span", { className: "soft" }, counted(total, state.unit)));
   $("#page").textContent = `${number(page + 1)} / ${number(n_pages)}`;
   $("#previous").disabled = page === 0;
   $("#next").disabled = page === n_pages - 1;
@@ -72,7 +73,7 @@ function showFrame() {
 function eventInWords({ kind, value, n }) {
   return {
     class: `the class ${value}`,
-    label: `${value ? spoken(value) : "no label"} for ${counted(n, "cell")}`,
+    label: `${value ? spoken(value) : "no label"} for ${counted(n, state.unit)}`,
     prototype: `the choice of ${counted(n, "prototype")}`,
     rating: "a rating",
   }[kind];
@@ -110,9 +111,9 @@ function tick(name) {
 
 function showSelection() {
   const count = grid.selected.length;
-  $("#selection").textContent = count ? `Put ${counted(count, "cell")} in` : "Select cells, then a class";
+  $("#selection").textContent = count ? `Put ${counted(count, state.unit)} in` : `Select ${state.unit}s, then a class`;
   $("aside").classList.toggle("idle", !count);
-  showDetails(grid.current, state?.model);
+  showDetails(grid.current, state.model);
 }
 
 /** Run `save`, which gives words for what it did. They are shown once the server has stored it. */
@@ -151,14 +152,14 @@ function label(names) {
   const cells = takeSelection();
   if (!cells.length) return;
   ticked.clear();
-  const done = `${counted(cells.length, "cell")} saved ${names.length ? `as ${names.join(" + ")}` : "with no label"}`;
+  const done = `${counted(cells.length, state.unit)} saved ${names.length ? `as ${names.join(" + ")}` : "with no label"}`;
   decide("labels", { lines: linesOf(cells), names }, done);
 }
 
 function acceptCalls() {
   const named = takeSelection().filter((cell) => cell.best_guess && cell.predicted === cell.best_guess);
   if (!named.length) status("Select cells that the model has named");
-  const done = `${counted(named.length, "cell")} saved as called`;
+  const done = `${counted(named.length, state.unit)} saved as called`;
   for (const [call, cells] of Map.groupBy(named, (cell) => cell.predicted)) {
     decide("labels", { lines: linesOf(cells), names: call.split(";") }, done);
   }
@@ -184,7 +185,7 @@ async function addClass(event) {
   const input = event.target.elements.name;
   const [name, cells] = [input.value.trim(), grid.selected];
   const saved = cells.length
-    ? decide("labels", { lines: linesOf(cells), names: [name] }, `${counted(cells.length, "cell")} saved as ${name}`)
+    ? decide("labels", { lines: linesOf(cells), names: [name] }, `${counted(cells.length, state.unit)} saved as ${name}`)
     : decide("classes", { name }, `Added the class ${name}`);
   if (!(await saved)) return;
   input.value = "";

@@ -30,7 +30,7 @@ function table(classes) {
   );
 }
 
-export function showReport({ report, run_model, command, last }) {
+export function showReport({ report, run_model, command, unit, last }) {
   if (!$("#recipe").options.length) {
     $("#recipe").append(
       ...(run_model ? [new Option(`Add my labels to the model ${run_model}`, "")] : []),
@@ -50,7 +50,7 @@ export function showReport({ report, run_model, command, last }) {
     ...report.warnings.map((text) => el("p", { className: "caveat" }, text)),
     el("h3", {}, "The new model"),
     el("p", {}, `It learned ${report.learned}. The galleries show its calls, which differ from the run's for `
-      + `${counted(report.changed, "cell")}. The run's tables and report are unchanged; for new ones, run:`),
+      + `${counted(report.changed, unit)}. The run's tables and report are unchanged; for new ones, run:`),
     el("code", {}, command),
   ));
 }
