@@ -169,9 +169,7 @@ def assembled(data: Path) -> list[Line]:
             each[each["protein"] == "0"].groupby("kind")["moved"].any() for each in screens
         )
         kinds = ", ".join(f"{kind} {hit.sum()}" for kind, hit in found.items())
-        title = (
-            f"`hpa-cells`, eight proteins in four replicates of three cells: {' to '.join(move)}"
-        )
+        title = f"`hpa-cells`, eight proteins, four replicates of three cells: {' to '.join(move)}"
         lines.append((title, f"found in {share(found.any(axis=1))}; by {kinds}"))
     return lines
 
@@ -185,8 +183,8 @@ def run(data: Path) -> str:
     return (
         f"| Check | Outcome |\n|---|---|\n{table}\n\n"
         "Simulated screens are tables of cells in ten designs, with well, plate and patient "
-        "effects, heavy tails, and unequal variances and cell counts. `hpa-cells` screens have no well "
-        "effects; null ones have two to four replicates of three cells. The starter model was "
-        "trained on `hpa-cells`, so there only the nuclear ratio and the profile show what new "
-        "cells would give."
+        "effects, heavy tails, and unequal variances and cell counts. `hpa-cells` screens have "
+        "no well effects; null ones have two to four replicates of three cells. The starter model "
+        "was trained on `hpa-cells`, so there only the nuclear ratio and the profile show what "
+        "new cells would give."
     )

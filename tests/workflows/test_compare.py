@@ -183,7 +183,8 @@ def test_a_dose_series_gives_its_curve(model, tmp_path):
     # The ratio is a logarithm, so half its change comes before half the protein has moved.
     assert 3 < ratio["ec50_low"] < ratio["ec50"] < ratio["ec50_high"] < 40
     assert ratio["z_prime"] > 0.5
-    assert "EC50" in page(found)
+    assert "EC50" in found.summary[0]
+    assert "by dose" in page(found)
 
 
 def test_one_time_lapse_gives_its_course_and_no_p(model, tmp_path):

@@ -43,7 +43,7 @@ def write_compare_report(
         run,
         images,
         control=findings.control,
-        confounded=bool((moves["note"] == CONFOUNDED).any()),
+        confounded=bool(((moves["note"] == CONFOUNDED) & moves["q"].isna()).any()),
         warnings=warnings,
         summary=wording.compare_summary(findings),
         moves=listed,

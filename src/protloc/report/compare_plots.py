@@ -9,7 +9,7 @@ from protloc.io.wells import PLATE_ROWS, well_name
 from protloc.report.colours import PALETTE
 from protloc.report.compare_wording import Findings, Line, measure_name, pair_name
 from protloc.report.plots import drawing
-from protloc.stats.changes import RATIO
+from protloc.stats.changes import RATIO, SCORES
 from protloc.stats.comparisons import cells_of
 from protloc.stats.dose import response
 from protloc.stats.replicates import WHOLE_COURSE
@@ -48,10 +48,10 @@ def volcano(changes: pd.DataFrame, label: str) -> str:
             if all(abs(hit["height"] - height) > 0.06 * top for height in taken):
                 taken.append(hit["height"])
                 side = "right" if hit["effect"] > np.mean(axes.get_xlim()) else "left"
-                place = hit["effect"], hit["height"]
-                axes.annotate(
-                    pair_name(hit)[:32], place, (0, 4), textcoords="offset points", ha=side, size=8
-                )
+                place, name = (hit["effect"], hit["height"]), pair_name(hit)
+                if hit["kind"] == SCORES:
+                    name += f": {hit['measure'].removeprefix('score_')}"
+                axes.annotate(name[:40], place, (0, 4), textcoords="offset points", ha=side, size=8)
     return drawn.uri
 
 

@@ -100,6 +100,14 @@ def _move(move: Line, ratio: Line) -> str:
     return "changes its pattern, though from no named location to another"
 
 
+def _potency(findings: Findings, move: Line) -> str:
+    for curve in findings.of(findings.doses, move).to_dict("records"):
+        if curve["measure"] == RATIO and pd.notna(curve["ec50"]):
+            interval = f"95% interval {curve['ec50_low']:.3g} to {curve['ec50_high']:.3g}"
+            return f" The nuclear ratio's EC50 is {curve['ec50']:.3g} ({interval})."
+    return ""
+
+
 def compare_summary(findings: Findings) -> tuple[str, ...]:
     moves = findings.moves
     hits, tested = moves[moves["moved"]], int(moves["q"].notna().sum())
@@ -109,6 +117,7 @@ def compare_summary(findings: Findings) -> tuple[str, ...]:
         return (*effects, f"No comparison with {findings.control} could be tested.")
     sentences = [
         f"{pair_name(move)} {verdict(findings, move)} (q = {chance(move['q'])})."
+        + _potency(findings, move)
         for move in hits.head(MAX_SENTENCES).to_dict("records")
     ]
     count = f"{len(hits):,} of {counted(tested, 'comparison')}" if len(hits) else "No comparison"

@@ -72,7 +72,7 @@ def pool_experiment(
     columns = {
         RATIO: (_winsorised_ratios(cells)[:, None], (RATIO,)),
         SCORES: (scores.to_numpy(float), tuple(scores.columns)),
-        PROFILE: (profile, tuple(map(str, range(profile.shape[1])))),
+        PROFILE: (profile, tuple(map(str, range(features.shape[1])))),
     }
     kinds = {
         kind: with_whole_courses(pool_cells(cells, values, names), control)

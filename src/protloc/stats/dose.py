@@ -65,7 +65,7 @@ def fit_curve(
     least, most = doses[doses > 0].min(), doses.max()
     limits = np.log([least / _REACH, most * _REACH])
     hills = np.geomspace(*_HILL_RANGE, 40)
-    coarse = np.linspace(*limits, 160)
+    coarse = np.linspace(limits[0], limits[1], 160)
     errors = fit(coarse[:, None], hills)[1]
     line, column = np.unravel_index(errors.argmin(), errors.shape)
     best = minimize(

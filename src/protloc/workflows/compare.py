@@ -102,7 +102,7 @@ def _model_and_plan(
     path: Path | str | None, sheet: Sheet, settings: Settings
 ) -> tuple[Model | None, Plan, list[str]]:
     """A named model must suit the images. The starter model is left out where it does not."""
-    notes = []
+    notes: list[str] = []
     if model := choose_model(path, sheet, settings):
         try:
             return model, plan_for(model, sheet, settings), notes
@@ -128,7 +128,7 @@ def measure_cells(
             features.append(row.features.values)
     images = images_table(sheet, [call.image for call in calls])
     cells = cells_table([call.cells for call in calls])
-    return images, cells, np.concatenate(features or [np.empty((0, 0))]), list(notes)
+    return images, cells, np.concatenate(features or [np.empty((0, 0), np.float32)]), list(notes)
 
 
 def _analyse(

@@ -7,7 +7,7 @@ side are spoiled to match the other, and measured again.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -96,7 +96,9 @@ class BrightnessProbe:
             ceiling = _ceiling(dim_fields, self._sample(bright[saturated]), factor)
             trials.append((dim_fields, partial(_clipped, ceiling=ceiling)))
         shifts = [self._shifts(level["protein"], *trial) for trial in trials]
-        total = {kind: sum(each[kind] for each in shifts) for kind in self.experiment.kinds}
+        total = {
+            kind: reduce(np.add, (each[kind] for each in shifts)) for kind in self.experiment.kinds
+        }
         return Allowance(level["size"], total)
 
     def _sample(self, cells: pd.DataFrame) -> Sample:

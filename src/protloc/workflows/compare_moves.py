@@ -44,10 +44,10 @@ def with_untested(
     def reason(protein: str, condition: str) -> str:
         if design.control != START and (protein, design.control) not in listed:
             return f"No row shows this protein in the control, {design.control}."
-        for side in (design.control, condition):
+        for side, name in ((design.control, "the control"), (condition, "the condition")):
             if not with_signal.get((protein, side)):
                 lack = "has signal" if (protein, side) in with_signal else "was measured"
-                return f"No cell {lack} in {side or 'the later time points'}."
+                return f"No cell {lack} in {name}."
         return "The nuclear ratio needs nuclei with cytoplasm around them."
 
     missing = changes["effect"].isna()
