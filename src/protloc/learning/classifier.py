@@ -12,6 +12,7 @@ from protloc.learning import visual_words  # noqa: F401  (defines the encoders)
 from protloc.learning.base import Context, Encoder, Learner, Part, Rule, Scores, Selector
 from protloc.learning.examples import Examples, label_matrix
 from protloc.learning.per_label import PerLabel
+from protloc.learning.pictures import PIXELS, PictureLearner
 from protloc.learning.predictions import Predictions
 from protloc.stats.splits import inner_splits
 
@@ -92,7 +93,7 @@ class Classifier(Part):
             )
             context = context.columns(self.selection_.columns_)
         y = truth if self.multilabel_ else np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
-        return self.learner_.fit_held_out(self._selected(table), y, context)
+        return self.learner_.fit_held_out(self._shown(table), y, context)
 
     def _encoder(self, name: str) -> Encoder:
         encoder = cast(Encoder, Part.kinds[name]())
@@ -117,12 +118,16 @@ class Classifier(Part):
         encoded = [each.transform(features.arrays[each.kind]) for each in self.encoders_]
         return FeatureTable.join([features, *encoded]) if encoded else features
 
-    def _selected(self, table: FeatureTable) -> np.ndarray:
-        return table.values if self.selection_ is None else self.selection_.transform(table.values)
+    def _shown(self, table: FeatureTable) -> np.ndarray:
+        if self.selection_ is not None:
+            return self.selection_.transform(table.values)
+        if isinstance(self.learner_, PictureLearner) and PIXELS in table.arrays:
+            return np.array(table.arrays[PIXELS])
+        return table.values
 
     def inputs(self, features: FeatureTable) -> np.ndarray:
-        """The matrix that the learner sees."""
-        return self._selected(self._encoded(features))
+        """The matrix, or the stack of pictures, that the learner sees."""
+        return self._shown(self._encoded(features))
 
     @property
     def named_classes(self) -> tuple[str, ...]:

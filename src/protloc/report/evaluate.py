@@ -1,5 +1,6 @@
 """The report of `evaluate`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,12 @@ EXAMPLES = 6
 
 
 def write_evaluate_report(
-    run: Run, metrics: dict[str, Any], images: pd.DataFrame, cells: pd.DataFrame, learner: Learner
+    run: Run,
+    metrics: dict[str, Any],
+    images: pd.DataFrame,
+    cells: pd.DataFrame,
+    learner: Learner,
+    attention: Sequence[dict[str, Any]] = (),
 ) -> None:
     scored = images[images["correct"].notna()].set_index("row")
     # One cell stands for each image: one that agrees with the image's call, and the surest such.
@@ -40,6 +46,7 @@ def write_evaluate_report(
         rounds={rounds.CAPTION: rounds.rounds_figure(learner)},
         n_mistakes=int((~scored["correct"]).sum()),
         mistakes=mistakes,
+        attention=attention,
         examples=dict(zip(examples, drawn, strict=True)),
         fields=outlined_fields(run, cells, {}),
     )

@@ -12,6 +12,7 @@ from protloc.io.inputs import open_input
 from protloc.report.evaluate import write_evaluate_report
 from protloc.report.wording import evaluate_summary, shortcut_warning
 from protloc.workflows import contest
+from protloc.workflows.attention import attention_gallery
 from protloc.workflows.calls import cells_table, images_table
 from protloc.workflows.dataset import Dataset, sheet_labels
 from protloc.workflows.folds import ALWAYS_TRAINS, image_split, main_split
@@ -71,7 +72,10 @@ def evaluate(
     write_json(metrics, folder.path / "metrics.json")
     notes = (note for row in dataset.rows for note in row.notes)
     run = run_for_report(folder, sheet, dataset.plan, notes)
-    write_evaluate_report(run, metrics, images, cells, validation.classifier.learner_)
+    folds = validation.split.folds
+    last_fold = cells[folds[cells["row"] - 1] == folds.max()]
+    attention = attention_gallery(validation.classifier, sheet, dataset.plan, last_fold)
+    write_evaluate_report(run, metrics, images, cells, validation.classifier.learner_, attention)
     folder.finish(notes=run.notes)
     return Result(
         folder.path,

@@ -7,6 +7,7 @@ from typing import Unpack
 from protloc.io.inputs import open_input
 from protloc.report.locate import write_locate_report
 from protloc.report.wording import locate_summary
+from protloc.workflows.attention import attention_gallery
 from protloc.workflows.model_use import choose_model, plan_for
 from protloc.workflows.patterns import cluster_column
 from protloc.workflows.proteins import proteins_table
@@ -41,9 +42,9 @@ def locate(
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
     folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
     run = run_for_report(folder, sheet, plan, found.notes, chosen)
-    write_locate_report(
-        run, found.images, found.cells, proteins, chosen.prototypes() if chosen else {}
-    )
+    prototypes = chosen.prototypes() if chosen else {}
+    attention = attention_gallery(classifier, sheet, plan, found.cells)
+    write_locate_report(run, found.images, found.cells, proteins, prototypes, attention)
     folder.finish(
         model=run.model, model_file=model and str(Path(model).absolute()), notes=run.notes
     )

@@ -1,0 +1,79 @@
+"""Late fusion: a learner for each family of features, and weights for their opinions."""
+
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.default import DefaultLearner
+
+#: Columns whose names start so are one family, and all others the second.
+EMBEDDING = "embedding_"
+#: How firmly the weights are held to an even mix, against the summed log loss of held-out lines.
+PRIOR = 2.0
+
+
+class Fusion(Learner):
+    """A weighted product of probabilities, with weights fitted on held-out groups.
+
+    Given all columns at once, a learner would drown a few good features in many poor ones. Here a
+    family that does not help gets little weight.
+    """
+
+    kind = "fusion"
+    multilabel = True
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        self.fit_held_out(X, y, context or Context.plain(X))
+        return self
+
+    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        embedded = np.array([name.startswith(EMBEDDING) for name in context.names])
+        self.columns_ = [np.flatnonzero(each) for each in (~embedded, embedded) if each.any()]
+        self.experts_ = [DefaultLearner(self.random_state) for _ in self.columns_]
+        opinions = [
+            expert.fit_held_out(X[:, columns], y, context.columns(columns))
+            for expert, columns in zip(self.experts_, self.columns_, strict=True)
+        ]
+        self.classes_, self.multilabel_ = self.experts_[0].classes_, y.ndim == 2
+        truth = y if self.multilabel_ else y[:, None] == self.classes_
+        scored = np.isfinite(opinions[0].novelty)
+        self.weights_ = self._fit_weights(self._evidence(opinions)[scored], truth[scored])
+        return self._fused(opinions)
+
+    def scores(self, X: np.ndarray) -> Scores:
+        pairs = zip(self.experts_, self.columns_, strict=True)
+        return self._fused([expert.scores(X[:, columns]) for expert, columns in pairs])
+
+    def _evidence(self, opinions: list[Scores]) -> np.ndarray:
+        """By line, class and expert."""
+        if self.multilabel_:
+            return np.stack([each.signed() for each in opinions], axis=-1)
+        return np.log(np.stack([each.probability for each in opinions], axis=-1) + 1e-12)
+
+    def _fit_weights(self, evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        even = np.full(evidence.shape[2], 1 / evidence.shape[2])
+
+        def loss(weights: np.ndarray) -> float:
+            fused = evidence @ weights
+            if self.multilabel_:
+                misfit = np.logaddexp(0, fused).sum() - fused[truth].sum()
+            else:
+                misfit = -log_softmax(fused, axis=1)[truth].sum()
+            return misfit + PRIOR * ((weights - even) ** 2).sum()
+
+        return minimize(loss, even, bounds=[(0, 1)] * len(even)).x if len(truth) else even
+
+    def _fused(self, opinions: list[Scores]) -> Scores:
+        fused = self._evidence(opinions) @ self.weights_
+        say = (self.weights_ + 1e-9) / (self.weights_ + 1e-9).sum()
+        novelty = np.column_stack([each.novelty for each in opinions]) @ say
+        if not self.multilabel_:
+            return Scores(softmax(fused, axis=1), novelty)
+        shares = np.stack([np.asarray(each.shares) for each in opinions], axis=-1) @ say
+        return Scores(expit(fused), novelty, shares=shares)

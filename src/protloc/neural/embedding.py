@@ -1,0 +1,125 @@
+"""What a frozen, pretrained network makes of the protein's picture."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from timm.models import VisionTransformer
+from torch import Tensor
+
+from protloc.core.cells import Crop
+from protloc.core.field import Image, Role
+from protloc.core.table import FeatureTable
+from protloc.features.base import FeatureSet
+from protloc.features.compartments import tiles
+from protloc.learning.fusion import EMBEDDING
+from protloc.neural.devices import best_device
+from protloc.neural.squares import Square
+from protloc.neural.weights import backbone, find_weights
+
+#: DINOv2-small (Oquab et al. 2023).
+DEFAULT_WEIGHTS = "facebook/dinov2-small"
+SIDE = 224
+#: A patch with less than this share of it in the cell is not shown to a transformer.
+MIN_COVER = 0.1
+#: Larger batches only fall out of a CPU's cache.
+CPU_BATCH, GPU_BATCH = 4, 64
+
+
+class Picture(NamedTuple):
+    protein: Image
+    cover: Image
+
+    @staticmethod
+    def of(crop: Crop) -> "Picture":
+        square = Square(crop, SIDE)
+        return Picture(square.picture(crop.channels["protein"]), square.cover(crop.mask))
+
+
+class Embedding(FeatureSet):
+    """`embedding:NAME`. It runs in float32 on every device, so values do not depend on which."""
+
+    name = "embedding"
+    scale_free = True
+
+    def __init__(self, option: str = "") -> None:
+        super().__init__(option)
+        # Loaded now, so that missing or unfit weights stop a run before it measures anything.
+        self.weights = find_weights(option or DEFAULT_WEIGHTS)
+        self.model: Any = backbone(self.weights.architecture, SIDE).eval()
+        self.weights.load_into(self.model)
+
+    def revision(self) -> str:
+        return self.weights.revision
+
+    def names(self, roles: Collection[Role]) -> tuple[str, ...]:
+        return self._names
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        dot = np.pad(np.ones((1, 1), np.float32), (0, SIDE - 1))
+        width = self.embed([Picture(dot, dot)]).shape[1]
+        prefix = EMBEDDING + (f"{self.option}_" if self.option else "")
+        return tuple(f"{prefix}{i}" for i in range(width))
+
+    def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
+        """A field too large to shrink to one picture gets the mean of its tiles."""
+        pieces = [(line, piece) for line, crop in enumerate(crops) for piece in tiles(crop)]
+        sums, areas = np.zeros((len(crops), len(self._names))), np.zeros((len(crops), 1))
+        # Like with like, so that a batch needs little padding.
+        pieces.sort(key=lambda each: _filled_share(each[1].mask))
+        size = CPU_BATCH if best_device().type == "cpu" else GPU_BATCH
+        for start in range(0, len(pieces), size):
+            batch = pieces[start : start + size]
+            vectors = self.embed([Picture.of(piece) for _, piece in batch])
+            for (line, piece), vector in zip(batch, vectors, strict=True):
+                area = np.count_nonzero(piece.mask)
+                sums[line] += area * vector
+                areas[line] += area
+        return FeatureTable(self._names, (sums / areas).astype(np.float32))
+
+    @torch.inference_mode()
+    def embed(self, pictures: Sequence[Picture]) -> np.ndarray:
+        self.model.to(best_device())
+        colours = self.colours(pictures).to(best_device())
+        if type(self.model) is not VisionTransformer:
+            return self.model(colours).cpu().numpy()
+        return _from_patches(self.model, colours, pictures).cpu().numpy()
+
+    def colours(self, pictures: Sequence[Picture]) -> Tensor:
+        """The protein alone, in grey: other channels as colours gave worse calls."""
+        grey = torch.from_numpy(np.array([each.protein for each in pictures]))[:, None]
+        mean, std = torch.tensor([self.weights.mean, self.weights.std]).view(2, 3, 1, 1)
+        return (grey - mean) / std
+
+
+def _filled_share(mask: np.ndarray) -> float:
+    return np.count_nonzero(mask) / max(cv2.boundingRect(mask.astype(np.uint8))[2:]) ** 2
+
+
+def by_patch(planes: Sequence[Image], grid: tuple[int, int]) -> Tensor:
+    """For each plane, a line with the mean of each patch."""
+    means = [cv2.resize(each, grid, interpolation=cv2.INTER_AREA).ravel() for each in planes]
+    return torch.from_numpy(np.array(means))
+
+
+def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> Tensor:
+    """Run a transformer on the cell's patches alone: the empty ones are about half the work."""
+    grid, n_prefix = model.patch_embed.grid_size, model.num_prefix_tokens
+    cover = by_patch([each.cover for each in pictures], grid)
+    kept = cover >= MIN_COVER * cover.amax(dim=1, keepdim=True)
+    weights = (by_patch([each.protein for each in pictures], grid) + 1e-3 * cover) * kept
+    kept = torch.nn.functional.pad(kept, (n_prefix, 0), value=True)
+    weights = torch.nn.functional.pad(weights / weights.sum(dim=1, keepdim=True), (n_prefix, 0))
+    # Each line's kept tokens come first, and those after them only pad it to the longest.
+    order = (~kept).argsort(dim=1, stable=True)[:, : int(kept.sum(dim=1).max())]
+    lines = torch.arange(len(order))[:, None]
+    kept, weights = kept[lines, order].to(colours.device), weights[lines, order].to(colours.device)
+    tokens = model.norm_pre(model._pos_embed(model.patch_embed(colours)))[lines, order]
+    for block in model.blocks:
+        tokens = block(tokens, attn_mask=kept[:, None, None])
+    tokens = model.norm(tokens)
+    return torch.cat([tokens[:, 0], (weights[:, None] @ tokens)[:, 0]], dim=1)

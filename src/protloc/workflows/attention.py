@@ -1,0 +1,40 @@
+"""Choosing the cells whose Grad-CAM pictures a report shows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN
+from protloc.io.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.learning.pictures import PictureLearner
+from protloc.report.attention import with_attention
+from protloc.report.galleries import FIELD, spread
+from protloc.workflows.measuring import Plan, measure_row
+from protloc.workflows.proteins import row_names
+
+MAX_CALLS, CELLS_A_CALL = 12, 3
+
+
+def attention_gallery(
+    classifier: Classifier | None, sheet: Sheet, plan: Plan, cells: pd.DataFrame
+) -> list[dict[str, Any]]:
+    """A few cells of each call, from surest to least sure; none unless a network called them."""
+    if classifier is None or cells.empty or not isinstance(classifier.learner_, PictureLearner):
+        return []
+    named = cells[~cells["predicted"].isin([UNKNOWN, NO_SIGNAL])]
+    named = named.sort_values("confidence", ascending=False, kind="stable")
+    names, shown = row_names(sheet).tolist(), []
+    for _, own in list(named.groupby("predicted"))[:MAX_CALLS]:
+        for cell in spread(own, CELLS_A_CALL).to_dict("records"):
+            row = measure_row(sheet.row(cell["row"]), plan)
+            if row.features is None:
+                continue  # The file has gone since it was measured.
+            keys = [*FIELD, "cell"]
+            line = np.flatnonzero((row.cells[keys] == [cell[key] for key in keys]).all(axis=1))
+            X = classifier.inputs(row.features.take(line))
+            labels = np.isin(classifier.classes_, cell["predicted"].split(";"))
+            heat = classifier.learner_.attention(X, labels[None, classifier.learner_.classes_])
+            shown.append(with_attention(cell | {"name": names[cell["row"] - 1]}, X[0, 0], heat[0]))
+    return shown
