@@ -14,6 +14,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
     "hpa": "workflows.hpa",
     "inspect": "workflows.inspect",
     "learn": "workflows.learn",

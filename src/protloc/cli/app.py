@@ -1,5 +1,6 @@
 """The commands, and how their errors end."""
 
+import errno
 import sys
 from importlib import import_module
 
@@ -8,6 +9,8 @@ import typer
 from protloc.core.errors import InputError
 
 BAD_INPUT = 2
+INTERRUPTED = 130
+GO_ON = "The same command goes on from what is already measured."
 #: Each command's module, in the order of the help page.
 COMMANDS = {
     "locate": "analysis",
@@ -18,6 +21,7 @@ COMMANDS = {
     "learn": "teaching",
     "segment": "analysis",
     "measure": "analysis",
+    "export": "export",
     "scan": "scan",
     "inspect": "files",
     "hpa": "hpa",
@@ -39,6 +43,17 @@ for name, module in COMMANDS.items():
 def main() -> None:
     try:
         app(prog_name="protloc")
-    except (InputError, OSError) as error:
-        typer.secho(f"Error: {error}", fg="red", err=True)
-        sys.exit(BAD_INPUT)
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        _fail(f"The disk is full. Make room. {GO_ON}" if full else str(error))
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            typer.echo(f"Stopped. {GO_ON}", err=True)
+        raise
+
+
+def _fail(message: str) -> None:
+    typer.secho(f"Error: {message}", fg="red", err=True)
+    sys.exit(BAD_INPUT)

@@ -1,0 +1,166 @@
+"""`protloc export`: a result folder in the formats of other tools."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.errors import InputError, SetupError
+from protloc.core.field import Labels
+from protloc.io.exports import beside_results
+from protloc.io.exports_anndata import require_anndata, write_anndata
+from protloc.io.exports_geojson import Json, cell_object, outline, write_geojson
+from protloc.io.sheet import Sheet
+from protloc.io.tables import read_csv
+from protloc.report.colours import call_colours, rgb
+from protloc.segmentation.objects import boxes
+from protloc.workflows.feature_file import KEYS, read_features
+from protloc.workflows.finished_run import COMMANDS, TEXTS
+from protloc.workflows.masks import count_series, read_masks
+from protloc.workflows.proteins import row_names, text_column
+from protloc.workflows.recipe import split_names
+from protloc.workflows.results import read_record
+
+#: Each format's files, within the result folder.
+FORMATS = {"anndata": "cells.h5ad", "geojson": "geojson/row*.geojson"}
+RUN_AGAIN = "Run protloc into this folder again."
+
+
+def export(
+    folder: Path | str, *, to: str | Sequence[str], overwrite: bool = False
+) -> dict[str, Path]:
+    """Write the result of `locate`, `segment` or `measure` as `anndata`, `geojson` or both.
+
+    The files go into `folder`. For each format, the answer has its file or its folder of files.
+    """
+    folder, formats = Path(folder).absolute(), split_names(to)
+    record = read_record(folder)
+    _check(folder, record, formats)
+    earlier = [path for name in formats for path in sorted(folder.glob(FORMATS[name]))]
+    if earlier and not overwrite:
+        raise SetupError("This file exists", "Add --overwrite to replace it.", earlier[0])
+    cells, images = _read_cells(folder / "cells.csv"), read_csv(folder / "images.csv")
+    images = _by_row(images, cells, folder / "images.csv")
+    written = {}
+    if "anndata" in formats:
+        written["anndata"] = _export_anndata(folder, record, cells, images)
+    if "geojson" in formats:
+        calls = cells["predicted" if record.get("model") else "compartment"]
+        for path in folder.glob(FORMATS["geojson"]):
+            path.unlink()
+        written["geojson"] = _export_geojson(folder, cells, calls, images)
+    return written
+
+
+def _check(folder: Path, record: dict[str, Any], formats: Sequence[str]) -> None:
+    for name in formats or [""]:
+        if name not in FORMATS:
+            raise SetupError(f"There is no format `{name}`", f"Choose from: {', '.join(FORMATS)}.")
+    command = record["identity"]["command"]
+    if command not in COMMANDS or not record["finished"]:
+        state = "the result" if record["finished"] else "an unfinished run"
+        fix = "Export the finished result of `locate`, `segment` or `measure`."
+        raise InputError(f"This is {state} of `protloc {command}`", fix, folder)
+    if "geojson" in formats and command == "measure":
+        fix = "For GeoJSON, export the result of `locate` or `segment`."
+        raise InputError("`protloc measure` keeps no outlines", fix, folder)
+    if "anndata" in formats:
+        require_anndata()
+
+
+def _changed(path: Path) -> InputError:
+    return InputError("This file no longer fits the rest of the run", RUN_AGAIN, path)
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    """Every column, also any that the user added. The lines may have been sorted or filtered."""
+    cells = read_csv(path)
+    if cells.empty:
+        raise InputError("This run found no cells, so there is nothing to export", file=path)
+    for name in cells.columns.difference(TEXTS):
+        if (truth := cells[name].str.lower()).isin(["true", "false"]).all():
+            cells[name] = truth == "true"
+        else:
+            with suppress(ValueError):
+                cells[name] = cells[name].replace("", None).astype(float)
+    try:
+        cells = cells.astype(dict.fromkeys(KEYS, int) | dict.fromkeys("xy", float))
+        if not cells.duplicated(list(KEYS)).any() and set(TEXTS) <= set(cells):
+            return cells
+    except (KeyError, ValueError):
+        pass
+    raise _changed(path)
+
+
+def _by_row(images: pd.DataFrame, cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """`images.csv` in the sheet's order, each line labelled with its row less 1."""
+    if {"row", "status"} <= set(images) and images["row"].str.isdecimal().all():
+        images = images.set_axis(images["row"].astype(int) - 1).sort_index()
+        if images.index.is_unique and (cells["row"] - 1).isin(images.index).all():
+            return images
+    raise _changed(path)
+
+
+def _export_anndata(
+    folder: Path, record: dict[str, Any], cells: pd.DataFrame, images: pd.DataFrame
+) -> Path:
+    path, feature_file = folder / FORMATS["anndata"], folder / "features.parquet"
+    names: list[str] = []
+    values = np.zeros((len(cells), 0), np.float32)
+    if record["identity"]["command"] == "measure" or record.get("model"):
+        try:
+            names, values = read_features(feature_file, cells)
+        except (LookupError, ValueError, OSError):
+            raise _changed(feature_file) from None
+    # The sheet's own columns lie between these two.
+    sheet = images.loc[:, "row":"status"].iloc[:, 1:-1]
+    sheet = sheet.set_axis(beside_results(cells.columns, sheet.columns), axis=1)
+    obs = pd.concat([cells, sheet.loc[cells["row"] - 1].set_axis(cells.index)], axis=1)
+    keys = cells[["row", "series", "frame", "cell"]].itertuples(index=False)
+    obs.index = ["r{}_s{}_t{}_c{}".format(*key) for key in keys]
+    write_anndata(values, names, obs, {"run": json.dumps(record)}, path)
+    return path
+
+
+def _export_geojson(
+    folder: Path, cells: pd.DataFrame, calls: pd.Series, images: pd.DataFrame
+) -> Path:
+    target = (folder / FORMATS["geojson"]).parent
+    colours = call_colours(calls.value_counts().index)
+    by_row = cells.groupby("row").indices
+    sheet = Sheet(images, folder)
+
+    def objects(row: int, series: int, own: pd.DataFrame) -> Iterator[Json]:
+        for frame, field in own.groupby("frame"):
+            labels, nuclei = read_masks(folder, row, series, frame - 1)
+            found = dict(boxes(labels))
+            if not found.keys() >= set(field["cell"]):
+                raise _changed(folder / images.at[row - 1, "cell_mask_file"])
+            for facts, call in zip(field.to_dict("records"), calls[field.index], strict=True):
+                shapes = _outlines(labels, nuclei, facts["cell"], found[facts["cell"]])
+                yield cell_object(*shapes, frame - 1, call, rgb(colours[call]), facts)
+
+    for line, name in row_names(sheet)[text_column(sheet, "cell_mask_file") != ""].items():
+        row, own = line + 1, cells.iloc[by_row.get(line + 1, [])]
+        stem = f"row{row:05d}_" + re.sub(r"[^\w.-]+", "_", Path(name).stem)[:50]
+        count = count_series(folder, row)
+        if count == 1:
+            write_geojson(objects(row, 0, own), target / f"{stem}.geojson")
+            continue
+        for series in range(count):
+            path = target / f"{stem}_series{series + 1}.geojson"
+            write_geojson(objects(row, series, own[own["series"] == series + 1]), path)
+    return target
+
+
+def _outlines(
+    labels: Labels, nuclei: Labels | None, cell: int, box: tuple[slice, slice]
+) -> tuple[Json, Json | None]:
+    corner = box[1].start, box[0].start
+    has_nucleus = nuclei is not None and (nucleus := nuclei[box] == cell).any()
+    return outline(labels[box] == cell, *corner), outline(nucleus, *corner) if has_nucleus else None
