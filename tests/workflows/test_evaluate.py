@@ -37,7 +37,7 @@ def test_whole_proteins_are_held_out(evaluation):
 
 
 def test_labels_that_follow_the_protein_but_not_the_pattern_cannot_score(tmp_path):
-    """Each protein has a look of its own, so only a split that leaks proteins can get them right."""
+    """Each protein has a look of its own, so only a split that leaks proteins gets them right."""
     looks = {
         "Nucleoplasm": "A",
         "Nucleoli": "B",
