@@ -1,6 +1,6 @@
 """The report of `locate`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -25,6 +25,7 @@ def write_locate_report(
     cells: pd.DataFrame,
     proteins: pd.DataFrame,
     prototypes: Mapping[int, Portrait],
+    attention: Sequence[dict[str, Any]] = (),
 ) -> None:
     if run.model is None:
         # Without a model the compartment is the only call, so it is what the colours show.
@@ -50,6 +51,7 @@ def write_locate_report(
         },
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES])),
         prototypes=prototypes,
+        attention=attention,
         data_uri=data_uri,
         plots=_distributions(run, cells, colours),
         flags=flag_counts(cells),
