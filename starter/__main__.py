@@ -10,8 +10,8 @@ from starter.measuring import measure_shots
 from starter.sources import load_sources
 
 SEED = 0
-#: Fields for each unit of a pattern's weight.
-FIELDS = 32
+#: Each gives about 3,000 cells.
+ROUNDS = 3
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("-o", "--out", type=Path, default=STARTER, help="default: the built-in one")
     options = parser.parse_args()
     sources = load_sources(options.data / "hpa-cells")
-    shots = plan_shots(FIELDS, SEED)
+    shots = plan_shots(ROUNDS)
     print(f"Simulating and measuring {len(shots)} fields from {len(sources)} cells", flush=True)
     sample = measure_shots(shots, sources)
     print(f"Training on {len(sample.features)} simulated cells", flush=True)

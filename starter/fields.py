@@ -16,6 +16,8 @@ from starter.sources import FOLDS, Source
 
 #: Past this `Microscope.resolution`, a `Pattern.fine` is only a glow in the cytoplasm.
 COARSE = 1.8
+#: For a pattern of weight 1.
+FIELDS_A_ROUND = 8
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,13 @@ class Shot:
     seed: tuple[int, ...]
 
 
-def plan_shots(per_weight: int, seed: int) -> list[Shot]:
+def plan_shots(rounds: int) -> list[Shot]:
+    """Each round shows every pattern in every fold. Later rounds do not change earlier ones."""
     return [
-        Shot(pattern, number % FOLDS, (seed, kind, number))
+        Shot(pattern, number % FOLDS, (turn, kind, number))
+        for turn in range(1, rounds + 1)
         for kind, pattern in enumerate((*PATTERNS, *DECOYS))
-        for number in range(round(per_weight * pattern.weight))
+        for number in range(round(FIELDS_A_ROUND * pattern.weight))
     ]
 
 

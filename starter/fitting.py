@@ -8,7 +8,7 @@ from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
 from protloc.learning.label_rules import TCriterion
-from protloc.learning.pretrained import Network, Pretrained, network_votes
+from protloc.learning.pretrained import TOLERANCE, Network, Pretrained, network_votes
 from protloc.learning.scaling import Scaler
 from starter.decoys import PREFIX
 from starter.measuring import Sample
@@ -40,14 +40,16 @@ def _memory(
     X, scaler = features.values, Scaler().fit(features.values)
     votes = network_votes(networks, X)
     centres, names = [], []
-    for name, vote in zip(np.unique(labels).tolist(), votes.T, strict=True):
-        own = labels == name
+    for column, name in enumerate(np.unique(labels).tolist()):
+        own, vote = labels == name, votes[:, column]
         clear = scaler.transform(X[own & (vote >= min(0.6, np.median(vote[own])))])
         most = DECOY_CENTRES if name.startswith(PREFIX) else LOCATION_CENTRES
         count = min(most, len(clear) // CELLS_A_CENTRE + 1)
-        found = KMeans(count, init="random", n_init=1, random_state=seed).fit(clear)
-        centres.append(found.cluster_centers_ * scaler.spread_ + scaler.offset_)
-        names += [name] * count
+        clusters = KMeans(count, init="random", n_init=1, random_state=seed).fit(clear)
+        found = clusters.cluster_centers_ * scaler.spread_ + scaler.offset_
+        vote = network_votes(networks, found)[:, column]
+        centres.append(found[vote >= min(1 - TOLERANCE, vote.max())])
+        names += [name] * len(centres[-1])
     lines = np.arange(len(names))
     tiers = 1 + np.char.startswith(names, PREFIX)
     return Examples(

@@ -26,7 +26,7 @@ class Thresholds:
     def named(self, calls: pd.DataFrame) -> pd.Series:
         """Which calls are not unknown."""
         sure = calls["confidence"] >= self.min_confidence
-        return sure & (calls["novelty"] <= self.reach) & ~calls["as_decoy"]
+        return sure & (calls["distance"] <= self.reach) & ~calls["as_decoy"]
 
 
 def held_out_calls(sample: Sample, seed: int) -> pd.DataFrame:
@@ -38,7 +38,8 @@ def held_out_calls(sample: Sample, seed: int) -> pd.DataFrame:
     for fold in range(FOLDS):
         held = sample.cells["fold"] == fold
         unseen = label.isin([decoy.label for decoy in DECOYS[fold::FOLDS]])
-        calls = fit(sample.take(~held & ~unseen), 1, seed)[0].predict(sample.features)
+        classifier = fit(sample.take(~held & ~unseen), 1, seed)[0]
+        calls = classifier.predict(sample.features)
         kind = np.select(
             [unseen, label.str.startswith(PREFIX), sample.cells["real"]],
             ["unseen", "decoy", "stain"],
@@ -48,7 +49,7 @@ def held_out_calls(sample: Sample, seed: int) -> pd.DataFrame:
             kind=kind,
             guess=calls.best_guesses(),
             confidence=calls.confidence,
-            novelty=calls.novelty,
+            distance=classifier.learner_.scores(sample.features.values).novelty,
             as_decoy=calls.unknown,
         )
         folds.append(table[held])
@@ -59,7 +60,7 @@ def held_out_calls(sample: Sample, seed: int) -> pd.DataFrame:
 def choose_thresholds(calls: pd.DataFrame) -> Thresholds:
     """The least confidence that reaches `PRECISION`."""
     reach = float(
-        calls["novelty"][calls["kind"].isin(["stain", "drawn"])].quantile(1 - FALSE_ALARMS)
+        calls["distance"][calls["kind"].isin(["stain", "drawn"])].quantile(1 - FALSE_ALARMS)
     )
     weights = calls["kind"].map(pd.Series(MIX) / calls["kind"].value_counts()).fillna(0)
     for percent in range(50, 96):

@@ -3,25 +3,28 @@
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve
-from scipy.special import softmax
-from sklearn.metrics.pairwise import euclidean_distances
+from scipy.special import expit, logit, softmax
 
 from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.kernel_ridge import squared_distances
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, blocks, sample_lines
 
-#: A perceptron as its layers' matrices, each with its biases as the last line. The first scales
-#: the features. Hidden layers are rectified, and the last is followed by a softmax.
+#: A perceptron: the features' means and spreads, then each layer's matrix with its biases as the
+#: last line. Hidden layers are rectified, and the last is followed by a softmax.
 Network = tuple[np.ndarray, ...]
 
 MAX_LANDMARKS = 600
-#: Penalties on the networks' part and on the correction, for line weights that sum to 1.
-NETWORK_RIDGE, KERNEL_RIDGE = 1e-6, 1e-3
-#: A line's weight falls by this factor with each tier.
-TRUST = 0.1
-#: Estimates under this are noise, so among those the class with the nearest example ranks first.
-NOISE = 0.02
+#: The penalty on the correction, for line weights that sum to 1.
+RIDGE = 3e-4
+#: A line's claim to a network's class falls by this factor with each tier.
+TRUST = 0.15
+#: No class has less of the votes than this, so that a correction can always overturn them.
+FLOOR = 1e-4
+#: A correction of 1 adds this much to a class's log probability.
+GAIN = 18
+#: Examples whose votes are this close to their labels need no correction.
+TOLERANCE = 0.1
 
 
 def network_votes(networks: tuple[Network, ...], X: np.ndarray) -> np.ndarray:
@@ -36,11 +39,12 @@ def network_votes(networks: tuple[Network, ...], X: np.ndarray) -> np.ndarray:
 
 
 class Pretrained(Learner):
-    """Ridge regression on the votes of `networks` and on likeness to examples (our choice).
+    """The votes of `networks`, plus a kernel ridge regression of what they miss (our choice).
 
     The networks were trained on far more cells than a model file can keep, and fitting leaves them
-    alone. Where the examples agree with them, their votes pass through. Where examples differ or
-    show a new class, a Gaussian kernel corrects the votes nearby. Lines of later tiers give way.
+    alone. Each of their classes passes its votes to the labels of the examples that it holds, and
+    examples of later tiers give way there. Near examples that the votes do not explain, such as
+    those of a new class, a Gaussian kernel corrects them.
 
     Novelty is the root mean square distance to the nearest example, in standard deviations. A line
     beyond `reach` is unknown.
@@ -60,43 +64,63 @@ class Pretrained(Learner):
         self.exclusive_ = y.ndim == 1
         self.classes_ = np.unique(y) if self.exclusive_ else np.arange(y.shape[1])
         truth = y[:, None] == self.classes_ if self.exclusive_ else y.astype(bool)
-        sets = np.unique(truth, axis=0, return_inverse=True)[1]
-        weights = balanced_weights(sets) * TRUST ** ((context or Context.plain(X)).tiers - 1.0)
+        label_sets, sets = np.unique(truth, axis=0, return_inverse=True)
+        tiers = (context or Context.plain(X)).tiers
+        votes, weights = network_votes(self.networks, X), balanced_weights(sets)
+        heirs, outvoted = _heirs(votes, sets, weights * TRUST ** (tiers - 1.0))
+        weights[outvoted & (tiers > tiers.min())] = 0
+        self.heirs_ = label_sets[heirs] & (heirs >= 0)[:, None]
+
         self.scaler_ = Scaler().fit(X)
         chosen = sample_lines(sets, MAX_LANDMARKS, self.random_state)
         self.landmarks_ = self.scaler_.transform(X[chosen]).astype(np.float16)
         self.landmark_labels_ = truth[chosen]
-        terms = self._terms(X, self._squares(X))
-        n_votes = terms.shape[1] - len(chosen)
-        gram = terms.T @ (terms * weights[:, None]) + NETWORK_RIDGE * np.eye(terms.shape[1])
-        gram[n_votes:, n_votes:] += KERNEL_RIDGE * terms[chosen, n_votes:]
-        moments = terms.T @ (truth * weights[:, None])
-        self.weights_ = solve(gram, moments).astype(np.float32)
+        kernel = np.exp(-self._squares(X))
+        weighted = kernel.T * weights
+        gram = weighted @ kernel + RIDGE * (kernel[chosen] + 1e-3 * np.eye(len(chosen)))
+        missed = truth - votes @ self.heirs_
+        missed[np.abs(missed).max(axis=1) < TOLERANCE] = 0
+        self.weights_ = np.linalg.solve(gram, weighted @ missed).astype(np.float32)
         return self
 
     def _squares(self, X: np.ndarray) -> np.ndarray:
         """Mean squared differences from each landmark."""
-        squares = euclidean_distances(
-            self.scaler_.transform(X), self.landmarks_.astype(float), squared=True
-        )
-        return squares / X.shape[1]
-
-    def _terms(self, X: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        return np.hstack([network_votes(self.networks, X), np.exp(-squares)])
+        landmarks = self.landmarks_.astype(float)
+        return squared_distances(self.scaler_.transform(X), landmarks) / X.shape[1]
 
     def _estimate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each class, the regression's value and the distance to its nearest example."""
+        """Probabilities, and the distance to the nearest example."""
         squares = self._squares(X)
-        nearest = [squares[:, own].min(axis=1, initial=np.inf) for own in self.landmark_labels_.T]
-        return self._terms(X, squares) @ self.weights_, np.sqrt(np.transpose(nearest))
+        nearest = [squares[:, own].min(axis=1, initial=1e6) for own in self.landmark_labels_.T]
+        distances = np.sqrt(np.transpose(nearest))
+        # Among classes without votes, the one with the nearest example ranks first.
+        votes = network_votes(self.networks, X) @ self.heirs_ + FLOOR / (1 + distances)
+        correction = GAIN * np.exp(-squares) @ self.weights_
+        if self.exclusive_:
+            probability = softmax(np.log(votes) + correction, axis=1)
+        else:
+            probability = expit(logit(votes.clip(max=1 - FLOOR)) + 2 * correction)
+        return probability, distances.min(axis=1)
 
     def scores(self, X: np.ndarray) -> Scores:
         parts = map(self._estimate, blocks(X))
-        raw, distance = (np.concatenate(each) for each in zip(*parts, strict=True))
-        probability = np.where(raw > NOISE, raw.clip(max=0.999), 1e-3 / (1 + distance) ** 2)
-        if self.exclusive_:
-            probability /= probability.sum(axis=1, keepdims=True)
-        return Scores(probability, distance.min(axis=1))
+        return Scores(*(np.concatenate(each) for each in zip(*parts, strict=True)))
 
     def rejects(self, X: np.ndarray) -> np.ndarray | None:
         return None if self.reach is None else self.scores(X).novelty > self.reach
+
+
+def _heirs(
+    votes: np.ndarray, sets: np.ndarray, claims: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The label set that wins each column of votes (-1 if none claims it), and the lines that lose.
+
+    A line claims the column of its top vote.
+    """
+    if not votes.size:
+        return np.zeros(0, int), np.zeros(len(sets), bool)
+    top, total = votes.argmax(axis=1), np.zeros((votes.shape[1], sets.max() + 1))
+    # Earlier lines win ties, so that a new class cannot take all of an old one.
+    np.add.at(total, (top, sets), claims * np.linspace(1.001, 1, len(sets)))
+    heirs = np.where(total.any(axis=1), total.argmax(axis=1), -1)
+    return heirs, heirs[top] != sets
