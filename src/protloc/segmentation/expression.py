@@ -68,7 +68,7 @@ def _scatter(protein: Image, labels: Labels, factor: float) -> float:
     if np.count_nonzero(between) < max(100, between.size / 4):  # Or it would be faint cytoplasm.
         return 0.0
     low, middle = quantile(blurred(protein, SIGMA)[between], 0.16, 0.5)
-    if low > middle - low:  # Well above the background, so it is cytoplasm.
+    if low > 0:  # Nearly all above the background, so it is cytoplasm.
         return 0.0
     # Variation far above the grain is stained matter that no outline took in.
     return min(middle - low, 6 * noise_left(SIGMA) * pixel_noise(protein, between))
