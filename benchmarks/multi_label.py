@@ -29,19 +29,27 @@ def joined_sheet(data: Path, path: Path) -> Path:
     return path
 
 
-def share_correlations(validation: Validation) -> tuple[float, float, int]:
-    """Pearson's r with the true fractions: of the two true locations, and of all locations."""
-    true, estimated = [], []
-    for row, call in zip(
-        validation.dataset.sheet.table.itertuples(), validation.calls, strict=True
-    ):
-        if row.true_fractions and f"share_{validation.classes[0]}" in call.image:
-            given = dict(zip(row.location.split(";"), row.true_fractions.split(";"), strict=True))
+def share_correlations(validation: Validation) -> str:
+    """Pearson's r between held-out shares and true fractions, from the strictest view on."""
+    true, estimated, rows = [], [], validation.dataset.sheet.table.itertuples()
+    for row, call in zip(rows, validation.calls, strict=True):
+        if f"share_{validation.classes[0]}" in call.image:
+            fractions = (row.true_fractions or "1").split(";")
+            given = dict(zip(row.location.split(";"), fractions, strict=True))
             true.append([float(given.get(name, 0)) for name in validation.classes])
             estimated.append([call.image[f"share_{name}"] for name in validation.classes])
     true, estimated = np.array(true), np.array(estimated)
-    pairs = (true[true > 0], estimated[true > 0]), (true.ravel(), estimated.ravel())
-    return *(np.corrcoef(*pair)[0, 1] for pair in pairs), len(true)
+    mixed = np.broadcast_to(true.max(axis=1, keepdims=True) < 1, true.shape)
+    views = {
+        "The mixtures' own two locations": mixed & (true > 0),
+        "All locations, in the mixtures": mixed,
+        "All locations, in all images": np.ones_like(mixed),
+    }
+    lines = [
+        f"| {name} | {np.corrcoef(true[view], estimated[view])[0, 1]:.3f} |"
+        for name, view in views.items()
+    ]
+    return "\n".join(["| Shares of | Correlation with the true fractions |", "|---|---|", *lines])
 
 
 def run(data: Path) -> str:
@@ -65,7 +73,6 @@ def run(data: Path) -> str:
                 chosen, per_label = validation, metrics["per_label"]
             mark = " (the default recipe)" if recipe == default else ""
             lines.append(f"| {learner} | {rule[0].upper()}{mark} | {figures} |")
-    own, every, count = share_correlations(chosen)
     return "\n".join(
         [
             *lines,
@@ -77,8 +84,9 @@ def run(data: Path) -> str:
             "|---|---|---|",
             *(f"| {k} | {v['sensitivity']:.3f} | {v['auc']:.3f} |" for k, v in per_label.items()),
             "",
-            f"Over {count} mixtures, the default recipe's held-out shares correlate {own:.3f} with "
-            f"the true fractions of the two mixed locations, and {every:.3f} over all locations. "
-            "Training never sees a fraction. The mixtures are blends of real patterns.",
+            share_correlations(chosen),
+            "",
+            "Both tables are of the default recipe. Training never sees a fraction. The mixtures "
+            "are blends of real patterns at a quarter, a half and three quarters.",
         ]
     )
