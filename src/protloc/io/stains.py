@@ -25,7 +25,7 @@ def ihc_field(
 ) -> Field:
     """The field of a (Y, X, 3) picture of any bit depth. Glass is 0 in both channels."""
     light = np.array(rgb, np.float32)
-    missing = ~np.isfinite(light).all(axis=2)
+    missing = np.asarray(~np.isfinite(light).all(axis=2))
     light[missing] = 0
     white = _glass(light)
     if white.min() <= 0 or np.median((_blocks(light) / white).max(axis=1)) < 0.15:

@@ -47,11 +47,11 @@ class Member:
 
     @property
     def taken(self) -> np.ndarray:
-        return self.labels.any(axis=1)
+        return np.asarray(self.labels.any(axis=1))
 
     @staticmethod
     def fit(learner: Learner, labels: np.ndarray, lesson: Lesson) -> "Member":
-        lines = labels.any(axis=1)
+        lines = np.flatnonzero(labels.any(axis=1))
         y = (
             labels[lines]
             if lesson.rule is not None

@@ -97,7 +97,7 @@ class SemiSupervised(Learner):
 
     def _supervised(self, labels: np.ndarray, lesson: Lesson) -> tuple[Member, np.ndarray]:
         """A classifier of the lines that have `labels`, and the columns selected for it."""
-        lines, columns = labels.any(axis=1), np.arange(lesson.X.shape[1])
+        lines, columns = np.flatnonzero(labels.any(axis=1)), np.arange(lesson.X.shape[1])
         if self.selection is not None:
             selection = clone(self.selection)
             selection.fit(lesson.X[lines], set_numbers(labels[lines]), lesson.context.take(lines))
