@@ -93,7 +93,7 @@ def learn_time(sheet: Sheet, old: Model, folder: Path) -> str:
         "|---|---|---|---|",
     ]
     for name, path in (("a model without the class", folder / "old.model"), ("`starter`", None)):
-        out = protloc.locate(folder / "new.csv", folder / "result", model=path, overwrite=True).path
+        out = protloc.locate(folder / "new.csv", folder / "ten", model=path, overwrite=True).path
         labelling = Labelling(FinishedRun(out))
         labelling.label(labelling.run.cells.groupby("row").head(1).index.tolist(), [NEW])
         command = [sys.executable, "-m", "protloc", "learn", path or "starter", out]
