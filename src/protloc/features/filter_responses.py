@@ -40,6 +40,11 @@ def _roots(view: View, sigma: float) -> list[Image]:
     return [cv2.sqrt(np.add(plane, FLOOR, plane), plane) for plane in view.smoothed(sigma)]
 
 
+def _length(x: Image, y: Image) -> Image:
+    # cv2.magnitude rounds differently with memory alignment, so reruns would differ.
+    return np.sqrt(x * x + y * y)
+
+
 def _derivative(image: Image, x: int, y: int) -> Image:
     return cv2.Sobel(image, -1, x, y, scale=2.0 ** (x + y - 4), borderType=cv2.BORDER_REPLICATE)
 
@@ -48,7 +53,7 @@ def _curvatures(smooth: Image) -> Iterator[Image]:
     """The energies of blobs, ridges, holes and all curvature, from the Hessian's eigenvalues."""
     xx, yy = _derivative(smooth, 2, 0), _derivative(smooth, 0, 2)
     mean = (xx + yy) * 0.5
-    anisotropy = cv2.magnitude(mean - yy, _derivative(smooth, 1, 1))
+    anisotropy = _length(mean - yy, _derivative(smooth, 1, 1))
     low, high = mean - anisotropy, mean + anisotropy
     bend = low * low + high * high
     yield positive(-high) ** 2
@@ -63,7 +68,7 @@ def _slopes(smooth: Image, cover: Image) -> Iterator[Image]:
     dx, dy = _derivative(smooth, 1, 0) * cover, _derivative(smooth, 0, 1) * cover
     xx, yy = dx * dx, dy * dy
     yield (steepness := xx + yy)
-    yield cv2.magnitude(blur(xx - yy, 2.5), blur(2 * dx * dy, 2.5))
+    yield _length(blur(xx - yy, 2.5), blur(2 * dx * dy, 2.5))
     yield blur(steepness, 2.5)
 
 
@@ -85,10 +90,10 @@ def alignments(view: View) -> dict[str, np.ndarray]:
     """Whether the protein rises where each reference does, and has edges along the same lines."""
     roots = _roots(view, 0.8)
     (dx, dy), *others = ((_derivative(root, 1, 0), _derivative(root, 0, 1)) for root in roots)
-    steepness = cv2.magnitude(dx, dy)
+    steepness = _length(dx, dy)
     found = {}
     for role, (other_dx, other_dy) in zip(view.references, others, strict=True):
-        dot, most = dx * other_dx + dy * other_dy, steepness * cv2.magnitude(other_dx, other_dy)
+        dot, most = dx * other_dx + dy * other_dy, steepness * _length(other_dx, other_dy)
         signed, unsigned, possible = view.pool([dot, np.abs(dot), most])
         found[f"rises_with_{role}"] = signed / (possible + QUIET)
         found[f"parallel_to_{role}"] = (unsigned + QUIET * 2 / np.pi) / (possible + QUIET)
