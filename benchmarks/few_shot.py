@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy import measured
-from protloc.core.locations import UNKNOWN
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.recipe import load_recipe
-from protloc.workflows.validation import call_rows
 
 SIZES = (1, 2, 5, 10, 20)
 DRAWS = 20
@@ -17,17 +15,16 @@ DRAWS = 20
 
 def _draws(dataset: Dataset, size: int) -> pd.DataFrame:
     """For each draw, the means over classes of: right, confidence, and called unknown."""
-    examples, row_of_line = dataset.examples()
-    locations = dataset.sheet.table["location"].iloc[np.unique(row_of_line)]
+    examples, rows = dataset.examples()
+    truth = dataset.sheet.table["location"].iloc[rows]
+    images = truth[~truth.index.duplicated()]
     found = []
     for seed in range(DRAWS):
-        taught = locations.groupby(locations).sample(size, random_state=seed).index
-        classifier = load_recipe().classifier().fit(examples.take(np.isin(row_of_line, taught)))
-        truth = locations.drop(taught)
-        calls = call_rows(dataset, truth.index.to_numpy(), classifier)
-        table = pd.DataFrame([calls[row].image for row in truth.index], truth.index)
-        table = table.assign(right=table["best_guess"] == truth, new=table["predicted"] == UNKNOWN)
-        found.append(table[["right", "confidence", "new"]].groupby(truth).mean().mean())
+        taught = np.isin(rows, images.groupby(images).sample(size, random_state=seed).index)
+        calls = load_recipe().classifier().fit(examples.take(taught)).predict(examples.features)
+        right = truth.to_numpy() == calls.best_guesses()
+        table = pd.DataFrame({"right": right, "confidence": calls.confidence, "new": calls.unknown})
+        found.append(table[~taught].groupby(truth.to_numpy()[~taught]).mean().mean())
     return pd.DataFrame(found)
 
 
@@ -46,7 +43,7 @@ def run(data: Path) -> str:
             f"| {confidence:.3f} | {unknown:.3f} |"
         )
     method = (
-        f"`hpa-cells`, one cell an image. Means over {DRAWS} random draws, each tested on all "
-        "other images; accuracy is that of `best_guess`."
+        f"`hpa-cells`, nearly always one cell an image. Means over {DRAWS} random draws, "
+        "each tested on the cells of all other images; accuracy is that of `best_guess`."
     )
     return "\n".join([*lines, "", method])
