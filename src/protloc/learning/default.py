@@ -18,6 +18,7 @@ MAX_LANDMARKS = 1500
 MAX_LINES, MAX_INNER_LINES = 40_000, 8_000
 #: Of the softmax, where no line can be held out.
 USUAL_SLOPE = 4.0
+#: A line weighs 1 / (its class's size) to this power. At 1, a rare class draws many false calls.
 BALANCE = 0.5
 
 
@@ -103,7 +104,7 @@ class DefaultLearner(Learner):
     def _evidence(self, raw: Raw) -> np.ndarray:
         """For each line and label: its sets' log-odds, its own score, and a constant.
 
-        The label's own score lets labels meet that no training cell had together.
+        The label's own score lets two be probable that no training cell had together.
         """
         together = softmax(self.slope_ * raw.sets, axis=1) @ self.members_
         odds, alone = logit(together.clip(1e-6, 1 - 1e-6)), raw.sets @ self.members_
@@ -115,7 +116,22 @@ class DefaultLearner(Learner):
             return Scores(softmax(self.slope_ * raw.sets, axis=1), novelty)
         probability = expit(self._evidence(raw) @ self.label_weights_)
         shares = np.sqrt(probability) * (np.maximum(raw.shares, 0) + 0.05)
-        return Scores(probability, novelty, shares=shares / shares.sum(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        return Scores(probability, novelty, self._margins(raw.sets), shares)
+
+    def _margins(self, sets: np.ndarray) -> np.ndarray:
+        """The log-odds of the best set with each label against the best set without it.
+
+        They are positive for just the labels of the best set, which is right as a whole more often
+        than the labels that are each likelier than not.
+        """
+
+        def best(chosen: np.ndarray) -> np.ndarray:
+            return sets[:, chosen].max(axis=1, initial=-1)
+
+        return self.slope_ * np.column_stack(
+            [best(has) - best(~has) for has in self.members_.T > 0]
+        )
 
 
 def _fit_logistic(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
