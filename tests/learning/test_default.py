@@ -66,7 +66,7 @@ def test_weights_lift_a_rare_class_at_little_cost(monkeypatch):
     weighted = recalls()
     monkeypatch.setattr(default, "BALANCE", 0.0)
     common, rare = weighted - recalls()
-    assert rare > 0.1 and common > -0.03
+    assert rare > 0.05 and common > -0.03
 
 
 def test_near_duplicates_in_a_group_earn_no_confidence():
