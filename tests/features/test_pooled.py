@@ -28,8 +28,8 @@ def cell(protein=None, roles=ALL):
     return Crop(channels, MASK, NUCLEUS if "nucleus" in roles else None, 90.0)
 
 
-def measured(crop, roles=None):
-    table = Pooled().measure([crop], roles or tuple(crop.channels))
+def measured(crop):
+    table = Pooled().measure([crop], tuple(crop.channels))
     return dict(zip(table.names, table.values[0], strict=True))
 
 
@@ -141,11 +141,6 @@ def test_partial_correlation_is_that_of_the_residuals():
     residuals = [a - np.polyval(np.polyfit(reference, a, 1), reference) for a in (protein, body)]
     found = correlations(np.cov(samples)[None], ["body", "reference"])
     assert found["with_body"][0] == pytest.approx(np.corrcoef(residuals)[0, 1])
-
-
-def test_a_nucleus_mask_serves_without_its_stain():
-    crop = replace(cell(NUCLEUS, roles=("protein",)), nucleus=NUCLEUS)
-    assert measured(crop, ALL[:2])["cell_with_nucleus"] > 0.9
 
 
 def test_a_lost_nucleus_leaves_all_to_the_cytoplasm():

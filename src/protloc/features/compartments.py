@@ -148,9 +148,8 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
 
     cover = resize(mask, size)
     protein = _unit_mean(redrawn(crop.channels["protein"]), cover)
-    # Nuclei that are given as a mask alone stand in for their own stain.
     references = {
-        role: _unit_mean(redrawn(crop.channels.get(role, crop.nucleus)), cover)
+        role: _unit_mean(redrawn(crop.channels[role]), cover)
         for role in REFERENCES
         if role in roles
     }

@@ -78,7 +78,7 @@ def reach(view: View, smooth: list[Image]) -> dict[str, float]:
 
 def objects(view: View, protein: Image) -> dict[str, float]:
     """The number, size and shape of the patches that stand out, each weighed by its protein."""
-    found = {}
+    found: dict[str, float] = {}
     floor, inside = next(view.smoothed(4)), view.cover > 0.499
     for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
         excess = excess * inside
