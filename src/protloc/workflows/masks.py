@@ -42,6 +42,8 @@ def write_masks(folder: Path, row: int, pages: Sequence[MaskPage]) -> dict[str, 
     """Write a row's label TIFFs, a page for each field, and give their names for `images.csv`."""
     has_nuclei = any(page.cells.nuclei is not None for page in pages)
     kinds = ("nucleus", "cell") if has_nuclei else ("cell",)
+    if not has_nuclei:  # An earlier go at this run may have had some.
+        (folder / mask_name(row, "nucleus")).unlink(missing_ok=True)
     for kind in kinds:
         _write_pages(folder / mask_name(row, kind), pages, kind)
     return {f"{kind}_mask_file": mask_name(row, kind) for kind in kinds}
@@ -77,7 +79,7 @@ def _ome_tags(size: float | None, interval: float | None) -> dict[str, Any]:
 def _imagej_tags(stack: np.ndarray, size: float | None, interval: float | None) -> dict[str, Any]:
     # tifffile's own ImageJ mode refuses 32-bit ids.
     facts = {"unit": size and "um", "finterval": interval}
-    known = {name: fact for name, fact in facts.items() if fact}
+    known: dict[str, Any] = {name: fact for name, fact in facts.items() if fact}
     return {
         "description": tifffile.imagej_description(stack.shape, axes="TYX", **known),
         "resolution": (1 / size, 1 / size) if size else None,
