@@ -100,7 +100,7 @@ class Brush:
             size = round(radius * self.rng.lognormal(0, 0.28) * 2**SHIFT)
             level = self.rng.uniform(90, 255)
             cv2.circle(image, point, size, level, 1 if hollow else -1, cv2.LINE_AA, SHIFT)
-        return blur(image, 0.6) / 200
+        return blur(image, 0.6) / np.float32(200)
 
     def dots(self, points: np.ndarray, sigma: float) -> Image:
         """Spots too small to resolve."""

@@ -63,7 +63,7 @@ def _threads(cell: _Cell) -> Image:
 
 
 PATTERNS: dict[str, Callable[[_Cell], np.ndarray]] = {
-    "Nucleoplasm": lambda c: (c.nucleus & ~c.nucleoli) * c.grain(0.03, 0.3),
+    "Nucleoplasm": lambda c: c.nucleus * (1 - 0.7 * c.nucleoli) * c.grain(0.02, 0.2),
     "Cytosol": lambda c: c.thickness() * c.grain(0.025, 0.35) + 0.1 * c.nucleus,
     "Nucleoli": lambda c: c.nucleoli * c.grain(0.04, 0.15) + 0.08 * c.nucleus,
     "Mitochondria": _threads,
