@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, log_softmax, logit, softmax
 
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.default import DefaultLearner
@@ -52,9 +52,10 @@ class Fusion(Learner):
 
     def _evidence(self, opinions: list[Scores]) -> np.ndarray:
         """By line, class and expert."""
+        probability = np.stack([each.probability for each in opinions], -1).clip(1e-9, 1 - 1e-9)
         if self.multilabel_:
-            return np.stack([each.signed() for each in opinions], axis=-1)
-        return np.log(np.stack([each.probability for each in opinions], axis=-1) + 1e-12)
+            return logit(probability)
+        return np.log(probability)
 
     def _fit_weights(self, evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
         even = np.full(evidence.shape[2], 1 / evidence.shape[2])
@@ -76,4 +77,5 @@ class Fusion(Learner):
         if not self.multilabel_:
             return Scores(softmax(fused, axis=1), novelty)
         shares = np.stack([np.asarray(each.shares) for each in opinions], axis=-1) @ say
-        return Scores(expit(fused), novelty, shares=shares)
+        margin = np.stack([each.signed() for each in opinions], axis=-1) @ self.weights_
+        return Scores(expit(fused), novelty, margin, shares)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import cv2
@@ -25,6 +26,9 @@ DEFAULT_WEIGHTS = "facebook/dinov2-small"
 SIDE = 224
 #: A patch with less than this share of it in the cell is not shown to a transformer.
 MIN_COVER = 0.1
+#: The share of a transformer's blocks that is run. Its last ones describe photographed objects,
+#: and place proteins less well than the textures before them.
+DEPTH = 2 / 3
 #: Larger batches only fall out of a CPU's cache.
 CPU_BATCH, GPU_BATCH = 4, 64
 
@@ -100,18 +104,21 @@ def _filled_share(mask: np.ndarray) -> float:
     return np.count_nonzero(mask) / max(cv2.boundingRect(mask.astype(np.uint8))[2:]) ** 2
 
 
-def by_patch(planes: Sequence[Image], grid: tuple[int, int]) -> Tensor:
+def _by_patch(planes: Sequence[Image], grid: tuple[int, int]) -> Tensor:
     """For each plane, a line with the mean of each patch."""
     means = [cv2.resize(each, grid, interpolation=cv2.INTER_AREA).ravel() for each in planes]
     return torch.from_numpy(np.array(means))
 
 
 def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> Tensor:
-    """Run a transformer on the cell's patches alone: the empty ones are about half the work."""
+    """The first token, and the mean of the patches weighted by their protein.
+
+    Only the cell's own patches are run: the empty ones can be most of the work.
+    """
     grid, n_prefix = model.patch_embed.grid_size, model.num_prefix_tokens
-    cover = by_patch([each.cover for each in pictures], grid)
+    cover = _by_patch([each.cover for each in pictures], grid)
     kept = cover >= MIN_COVER * cover.amax(dim=1, keepdim=True)
-    weights = (by_patch([each.protein for each in pictures], grid) + 1e-3 * cover) * kept
+    weights = (_by_patch([each.protein for each in pictures], grid) + 1e-3 * cover) * kept
     kept = torch.nn.functional.pad(kept, (n_prefix, 0), value=True)
     weights = torch.nn.functional.pad(weights / weights.sum(dim=1, keepdim=True), (n_prefix, 0))
     # Each line's kept tokens come first, and those after them only pad it to the longest.
@@ -119,7 +126,7 @@ def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> T
     lines = torch.arange(len(order))[:, None]
     kept, weights = kept[lines, order].to(colours.device), weights[lines, order].to(colours.device)
     tokens = model.norm_pre(model._pos_embed(model.patch_embed(colours)))[lines, order]
-    for block in model.blocks:
+    for block in model.blocks[: ceil(DEPTH * len(model.blocks))]:
         tokens = block(tokens, attn_mask=kept[:, None, None])
     tokens = model.norm(tokens)
     return torch.cat([tokens[:, 0], (weights[:, None] @ tokens)[:, 0]], dim=1)

@@ -5,6 +5,7 @@ three stages, beside a DenseNet.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -75,10 +76,11 @@ class ThreeBranches(Body):
     def __init__(self, width: float = 1.0) -> None:
         super().__init__()
 
-        def narrowed(channels: int) -> int:
-            return max(round(width * channels), 2)
+        def narrowed(channels: int, step: int = 2) -> int:
+            return step * ceil(width * channels / step)
 
-        residual = [narrowed(channels) for channels in RESIDUAL_CHANNELS]
+        # With fewer channels in ResNet's strided shortcuts, torch's backward pass aborts on CPUs.
+        residual = [narrowed(channels, 16) for channels in RESIDUAL_CHANNELS]
         plain = [narrowed(channels) for channels, _ in PLAIN_MODULES]
         self.residual = ResNet(
             BasicBlock, (2, 2, 2, 2), num_classes=0, channels=tuple(residual), zero_init_last=False

@@ -65,6 +65,7 @@ class Weights:
                 tensors["pos_embed"],
                 list(network.patch_embed.grid_size),
                 num_prefix_tokens=0 if network.no_embed_class else network.num_prefix_tokens,
+                antialias=False,  # As DINOv2 resamples them in its training.
             )
         for name, own in network.state_dict().items():
             fits = name in tensors and tensors[name].shape == own.shape

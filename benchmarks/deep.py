@@ -1,0 +1,40 @@
+"""The `deep` recipe against each of its halves, on the sheets' folds."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from protloc.io.inputs import open_input
+from protloc.workflows.dataset import Dataset
+from protloc.workflows.folds import main_split
+from protloc.workflows.recipe import Recipe, load_recipe
+from protloc.workflows.settings import Settings
+from protloc.workflows.validation import cross_validate
+
+SETS = ("cho", "randtag", "hela", "hpa-cells")
+
+
+def _scores(folder: Path, recipe: Recipe) -> str:
+    settings = Settings.of({})
+    dataset = Dataset.measure(open_input(folder / "sheet.csv", settings.read), recipe, settings)
+    found = cross_validate(dataset, recipe, main_split(dataset, 0)).scores()
+    return f"{found['accuracy']:.3f} / {found['macro_f1']:.3f}"
+
+
+def line(folder: Path) -> str:
+    default = load_recipe()
+    recipes = default, replace(default, features=["embedding"]), load_recipe("deep")
+    return f"| `{folder.name}` | {' | '.join(_scores(folder, each) for each in recipes)} |"
+
+
+def run(data: Path) -> str:
+    return "\n".join(
+        [
+            "| Set | `default` | `embedding` alone | `deep` |",
+            "|---|---|---|---|",
+            *(line(data / name) for name in SETS),
+            "",
+            "Accuracy / macro-F1, as `protloc evaluate` scores them on the sheets' folds; "
+            "`randtag` is held out by clone. The depth and the pooling of the tokens were chosen "
+            "on the first three sets, so expect somewhat less on others.",
+        ]
+    )
