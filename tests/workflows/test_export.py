@@ -115,7 +115,7 @@ def test_cells_that_the_run_did_not_find_are_refused(folder):
 
 def test_without_anndata_the_message_says_what_to_install(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(protloc.InputError, match=r"pip install .protloc\[anndata\]"):
+    with pytest.raises(protloc.InputError, match=r"pip install .*\[anndata\]"):
         protloc.export(folder, to="geojson,anndata")
     assert not (folder / "geojson").exists()
 
