@@ -179,7 +179,10 @@ def test_plates_in_subfolders_are_no_classes(tmp_path):
 
 def test_results_hidden_files_and_exports_are_left_out(tmp_path):
     names = ["a_dapi.tif", "a_gfp.tif", "a_gfp.jpg", "a_merge.png", "b_gfp.tif", "._a_gfp.tif"]
-    sheet = scan(tmp_path, [*names, "out/run.json", "out/masks/1.tif", ".cache/c.tif", "Thumbs.db"])
+    sheet = scan(
+        tmp_path,
+        [*names, "out/run.json", "out/masks/row00001_cell.tif", ".cache/c.tif", "Thumbs.db"],
+    )
     pairs = [["a_gfp.tif", "a_dapi.tif"], ["b_gfp.tif", ""]]
     assert lines(sheet, "protein_image", "nucleus_image") == pairs
     assert sheet.unplaced == ("a_gfp.jpg", "a_merge.png")

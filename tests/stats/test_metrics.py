@@ -40,6 +40,13 @@ def test_errors_that_come_in_groups_widen_the_interval():
     assert np.ptp(intervals(truth, called, np.arange(200) // 20)["accuracy"]) > 3 * (high - low)
 
 
+def test_few_groups_never_give_a_narrow_interval():
+    truth, groups = one_hot(np.arange(200) // 100), np.arange(200) // 50
+    flawless = intervals(truth, truth, groups)["accuracy"][0]
+    assert flawless == pytest.approx(stats.beta.ppf(0.025, 4.5, 0.5), abs=0.04)
+    assert intervals(truth, np.roll(truth, 1, axis=0), groups)["accuracy"][0] < flawless
+
+
 @pytest.mark.parametrize(
     ("first", "second", "n", "expected"),
     [(80, 90, 100, 0.0248), (815, 790, 862, 0.0088), (495, 499, 500, 0.062), (7, 7, 9, 0.5)],
@@ -52,7 +59,7 @@ def test_a_gain_in_one_group_is_not_a_sure_gain():
     first, second = np.arange(200) >= 20, np.ones(200, bool)
     gain, low, _ = paired_difference(first, second, np.arange(200))
     assert (gain, low > 0) == (pytest.approx(0.1), True)
-    assert paired_difference(first, second, np.arange(200) // 20)[1] == 0
+    assert paired_difference(first, second, np.arange(200) // 20)[1] < 0
 
 
 def test_folds_keep_groups_whole_and_spread_classes():

@@ -81,7 +81,7 @@ def test_proteins_pool_their_images(screen):
     sept2 = screen.proteins.iloc[0]
     assert (sept2["n_images"], sept2["n_cells"], sept2["go_id"]) == (2, 8, "GO:0005654")
     assert sept2["cells_Nucleoplasm"] == (screen.cells["predicted"][:8] == "Nucleoplasm").mean()
-    assert screen.proteins.filter(like="cells_").sum(axis=1).to_numpy() == pytest.approx(
+    assert screen.proteins[:-1].filter(like="cells_").sum(axis=1).to_numpy() == pytest.approx(
         1, abs=1e-3
     )
 
@@ -250,3 +250,142 @@ def test_a_folder_of_real_files_needs_no_options(data, tmp_path):
     result = protloc.locate(folder, tmp_path / "out")
     assert result.images["n_cells"][0] >= 5
     assert result.images["predicted"][0] in ("Plasma membrane", "unknown")
+
+
+def locate_fields(folder, model, fields, **columns):
+    """`fields` are pairs of a protein and a nucleus image."""
+    for number, pair in enumerate(fields):
+        for role, image in zip(("protein", "nucleus"), pair, strict=True):
+            tifffile.imwrite(folder / f"{number}_{role}.tif", image)
+    files = {
+        f"{role}_image": [f"{n}_{role}.tif" for n in range(len(fields))]
+        for role in ("protein", "nucleus")
+    }
+    pd.DataFrame(files | columns).to_csv(folder / "sheet.csv", index=False)
+    return protloc.locate(folder / "sheet.csv", folder / "out", model=model)
+
+
+def test_dirt_in_a_blank_field_is_no_signal_but_one_expressing_cell_is(tmp_path, three_class_model):
+    blank, shown = (
+        simulate_field(name, np.random.default_rng(9), radius=16)
+        for name in ("none", "Nucleoplasm")
+    )
+    y, x = np.argwhere(blank.nuclei == 5).mean(axis=0).astype(int)
+    dirty, hot = blank.protein.copy(), blank.protein.copy()
+    dirty[y : y + 4, x : x + 4], hot[y, x] = 1500, 4000
+    fields = [(dirty, blank.nucleus), (hot, blank.nucleus)]
+    fields.append((np.where(shown.cells == 5, shown.protein, blank.protein), shown.nucleus))
+    images = locate_fields(tmp_path, three_class_model, fields).images
+    assert list(images["compartment"]) == ["no signal", "no signal", "nuclear"]
+
+
+def test_one_cell_does_not_speak_for_a_saturated_field(tmp_path, three_class_model):
+    nuclear, other = (
+        simulate_field(name, np.random.default_rng(9), radius=16)
+        for name in ("Nucleoplasm", "Cytosol")
+    )
+    protein, dna = nuclear.protein.clip(0, 700), nuclear.nucleus.copy()
+    first = np.s_[:100, :100]
+    protein[first], dna[first] = (
+        (other.protein[first] * 0.35 + 85).clip(0, 690),
+        other.nucleus[first],
+    )
+    result = locate_fields(tmp_path, three_class_model, [(protein, dna)])
+    assert result.cells["compartment"].value_counts().to_dict() == {"nuclear": 8, "cytoplasmic": 1}
+    assert list(result.images.loc[0, ["predicted", "compartment", "flags"]]) == [
+        "unknown",
+        "",
+        "saturated",
+    ]
+    assert result.proteins["predicted"][0] == "unknown"
+
+
+@pytest.mark.parametrize(
+    "columns", [{"gene": ["A", "B"]}, {"well": ["A01", "A02"]}, {"protein": "A", "dose": [0, 10]}]
+)
+def test_what_the_sheet_tells_apart_is_not_pooled(tmp_path, three_class_model, columns):
+    drawn = [
+        simulate_field(name, np.random.default_rng(9), grid=2, radius=16)
+        for name in ("Nucleoplasm", "Cytosol")
+    ]
+    fields = [(field.protein, field.nucleus) for field in drawn]
+    proteins = locate_fields(
+        tmp_path, three_class_model, fields, condition="DMSO", **columns
+    ).proteins
+    assert list(proteins["best_guess"]) == ["Nucleoplasm", "Cytosol"]
+
+
+def test_a_protein_without_cells_keeps_its_line(screen):
+    assert list(screen.proteins.iloc[-1][["protein", "n_cells", "predicted"]]) == ["broken", 0, ""]
+
+
+def test_images_that_the_starter_does_not_suit_get_no_location(labelled_sheet, tmp_path):
+    sheet = edit_sheet(
+        labelled_sheet, "alone.csv", lambda table: table.drop(columns="nucleus_image")[:1]
+    )
+    result = protloc.locate(sheet, tmp_path)
+    assert list(result.images["predicted"]) == ["unknown"]
+    assert "nucleus channel is needed" in result.warnings[0]
+    assert "nucleus channel is needed" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        np.copy,
+        lambda image: np.tile(image, (3, 3)),
+        lambda image: cv2.resize(image, None, fx=2, fy=2),
+    ],
+    ids=["same", "wider", "magnified"],
+)
+def test_a_whole_image_model_tells_a_wider_view_from_a_magnified_one(tmp_path, change):
+    names = ["Nucleoli", "Vesicles", "Nucleoplasm"]
+    sheet = write_sheet(tmp_path, [{"location": name} for name in names * 5], seed=10)
+    alone = edit_sheet(sheet, "alone.csv", lambda table: table.drop(columns="nucleus_image"))
+    model = protloc.train(alone, tmp_path / "m").path
+    drawn = [simulate_field(name, np.random.default_rng(11), grid=2, radius=16) for name in names]
+    for number, field in enumerate(drawn):
+        tifffile.imwrite(tmp_path / f"new{number}.tif", change(field.protein))
+    table = pd.DataFrame({"protein_image": [f"new{n}.tif" for n in range(3)], "pixel_size_um": 0.1})
+    table.to_csv(tmp_path / "new.csv", index=False)
+    assert (
+        list(
+            protloc.locate(tmp_path / "new.csv", tmp_path / "out", model=model).images["best_guess"]
+        )
+        == names
+    )
+
+
+def test_two_channel_fields_run_from_their_folder(data, tmp_path):
+    images = protloc.locate(
+        data / "bbbc014" / "images", tmp_path, channels="protein=1,nucleus=2"
+    ).images
+    assert list(images["well"]) == ["A01", "A12"]
+    assert images["nuclear_ratio"][0] > images["nuclear_ratio"][1] + 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "channels"),
+    [
+        ("deltavision/toxo.dv", "protein=1,nucleus=2"),
+        ("imagej/cell_dna_mts_actin_CYX.tif", "nucleus=1,protein=2,body=3"),
+        ("imagej/golgi_bfa_timelapse.tif", None),
+        ("lsm/test.lsm", "protein=1,nucleus=2"),
+        ("ome-tiff/neutrophil_micromanager.ome.tif", None),
+        ("ome-zarr/6001240_labels_v0.5.zarr", None),
+        ("palette/palette_tiff.tif", None),
+        ("tiff-compressed/packbits.tif", None),
+    ],
+)
+def test_real_files_that_show_cells_run_as_they_are(data, tmp_path, name, channels):
+    result = protloc.locate(data / "formats" / name, tmp_path, channels=channels)
+    assert list(result.images["status"]) == ["ok"]
+
+
+def test_one_image_of_each_location_is_enough_to_call_a_new_one_unknown(tmp_path):
+    sheet = write_sheet(tmp_path, [{"location": "Cytosol"}, {"location": "Nucleoplasm"}], grid=3)
+    model = protloc.train(sheet, tmp_path / "m").path
+    new = write_sheet(tmp_path, [{"drawn": "Vesicles"}], seed=12, name="new.csv")
+    assert list(protloc.locate(new, tmp_path / "out", model=model).images["predicted"]) == [
+        "unknown"
+    ]

@@ -177,6 +177,12 @@ def test_another_run_never_replaces_results_unasked(labelled_sheet, tmp_path):
     assert len(list(tmp_path.glob("masks/*_cell.tif"))) == 1
 
 
+def test_another_plate_under_the_same_names_is_another_run(tmp_path):
+    protloc.segment(write_sheet(tmp_path, [{"drawn": "Cytosol"}]), tmp_path / "out")
+    with pytest.raises(protloc.InputError, match="--overwrite"):
+        protloc.segment(write_sheet(tmp_path, [{"drawn": "Nucleoli"}]), tmp_path / "out")
+
+
 def test_results_never_replace_their_own_sheet(labelled_sheet):
     sheet = edit_sheet(labelled_sheet, "images.csv", lambda table: table[:1])
     with pytest.raises(protloc.InputError, match="replace this sheet"):

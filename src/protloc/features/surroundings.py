@@ -1,23 +1,28 @@
 """Statistics of what is not cell, for the check that classes do not differ by background alone."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from protloc.core.cells import Cells
-from protloc.core.field import Field, Image, Mask
+from protloc.core.field import Field, Image, Mask, Role
 
 #: Two days at the microscope can differ in offset, noise, graininess and slope of the light.
 N_VALUES = 12
 SAMPLED_PIXELS = 50_000
 
 
-def surroundings(field: Field, cells: Cells) -> np.ndarray:
-    """The protein channel's raw values far from any cell. Nothing says how large that area is."""
+def surroundings(field: Field, cells: Cells, roles: Sequence[Role]) -> np.ndarray:
+    """Those channels' raw values far from any cell. Nothing says how large that area is."""
     distance = cv2.distanceTransform((cells.labels == 0).astype(np.uint8), cv2.DIST_L2, 3)
     # The farther half, because a cell's glow carries its pattern into its neighbourhood.
     far = distance >= max(np.median(distance[distance > 0]), 1) if distance.any() else distance > 0
     far[:, -1] = far[-1] = False
-    return _statistics(field.channels["protein"], far) if far.any() else np.zeros(N_VALUES)
+    images = [field.channels[role] for role in roles if role in field.channels]
+    return np.concatenate(
+        [_statistics(each, far) if far.any() else np.zeros(N_VALUES) for each in images]
+    )
 
 
 def _statistics(image: Image, far: Mask) -> np.ndarray:

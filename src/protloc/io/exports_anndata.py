@@ -16,7 +16,7 @@ def require_anndata() -> None:
     if find_spec("anndata") is None:
         raise SetupError(
             "Writing AnnData needs the package `anndata`",
-            'Install it with: pip install "protloc[anndata]"',
+            'Run `pip install ".[anndata]"` in the protloc folder.',
         )
 
 

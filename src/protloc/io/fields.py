@@ -128,6 +128,11 @@ def _layers(images: Mapping[str, Stack], row: Row, options: ReadOptions) -> dict
             layers[role] = role_layer(stack, file, role, wanted.get(role), files.count(file) > 1)
     if "image" in images:
         layers |= image_layers(images["image"], row.files["image"], wanted, layers)
+    if len({(layer.file, layer.channel) for layer in layers.values()}) < len(layers):
+        cause = f"Row {row.number} gives one picture two roles"
+        raise InputError(
+            cause, "Give each role its own file or channel.", max(files, key=files.count)
+        )
     return {role: layers[role] for role in ROLES if role in layers}
 
 

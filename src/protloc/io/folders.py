@@ -93,6 +93,9 @@ def _from_names(folder: Path, options: ReadOptions) -> tuple[str, Sheet]:
     unplaced += [entry.path for entry in entries if entry.path not in placed]
     notes += _gaps(fields.values())
     if "time" in table:
+        if "well" in table and "group" not in table:
+            place = table[[name for name in ("plate", "well", "field") if name in table]]
+            table["group"] = place.agg(" ".join, axis=1)
         notes.append(
             "Each time point is a row of its own; `time` is the number in its files' names."
         )

@@ -1,11 +1,13 @@
 """A sheet, a folder or one image file, as a Sheet."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from protloc.io.axes import parse_axes
 from protloc.io.channel_columns import settle_roles
+from protloc.io.columns import header_key
 from protloc.io.folders import scan_folder
 from protloc.io.images import IMAGE_SUFFIXES, is_image, open_image
 from protloc.io.options import ReadOptions
@@ -14,12 +16,28 @@ from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet
 from protloc.io.sheet_file import check_numbers, read_sheet
 
+PROTEIN_SYNONYMS = ("proteinname", "gene", "genename", "genesymbol", "antibody")
+
 
 def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:
     """The rows to work on, with every image column under its role."""
     path, options = Path(path).expanduser().absolute(), options or ReadOptions()
     if options.axes:
         parse_axes(options.axes)
+    return _with_proteins(_rows(path, options))
+
+
+def _with_proteins(sheet: Sheet) -> Sheet:
+    """Left unread, such a column would have different proteins pooled, and leak through folds."""
+    named = {header_key(name): name for name in sheet.table}
+    found = next((named[key] for key in PROTEIN_SYNONYMS if key in named), None)
+    if "protein" in sheet.table or found is None:
+        return sheet
+    with_column = replace(sheet, table=sheet.table.assign(protein=sheet.table[found]))
+    return with_column.noting(f"The column `{found}` is taken to name the protein.")
+
+
+def _rows(path: Path, options: ReadOptions) -> Sheet:
     if path.is_dir():
         return scan_folder(path, options, need_roles=True)
     if is_image(path) or path.name.casefold().endswith(IMAGE_SUFFIXES):

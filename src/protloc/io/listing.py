@@ -15,7 +15,10 @@ from protloc.io.schemes import without_guid
 _SIDE_FILES = (
     *(".csv", ".tsv", ".xlsx", ".txt", ".md", ".pdf", ".html", ".json", ".xml", ".log", ".ini"),
     *(".db", ".htd", ".nd", ".mlf", ".mrf", ".mes", ".wpi", ".wpp", ".xdce"),
+    *(".parquet", ".sqlite", ".model", ".h5ad", ".geojson"),
 )
+#: Hidden files, Office's locks, and the masks in protloc's own results.
+_IGNORED = re.compile(r"\.|~\$|row[0-9]{5,}_(?:cell|nucleus)\.tif$")
 _THUMBNAIL = re.compile(r"(?i)_thumb(?:nail)?$")
 _NUCLEUS = r"(?P<nucleus>nuc(?:leus|lei|lear)?[-_ ]?)?"
 # `cellmask` with no separator is a dye.
@@ -58,11 +61,14 @@ def list_folder(root: Path) -> tuple[list[Entry], list[str]]:
         stores = [name for name in visible if is_zarr(folder / name)]
         folders[:] = sorted(set(visible) - set(stores))
         parts = folder.relative_to(root).parts
-        for name in (*stores, *(name for name in files if not name.startswith((".", "~$")))):
-            if name in stores or name.casefold().endswith(IMAGE_SUFFIXES):
+        for name in (*stores, *(name for name in files if not _IGNORED.match(name))):
+            path = "/".join((*parts, name))
+            if (legible := path.encode(errors="replace").decode()) != path:
+                others.append(f"{legible} (its name is not valid text: rename it)")
+            elif name in stores or name.casefold().endswith(IMAGE_SUFFIXES):
                 entries.append(_entry(parts, name))
             elif not name.casefold().endswith(_SIDE_FILES):
-                others.append("/".join((*parts, name)))
+                others.append(path)
         if len(entries) > MAX_ROWS:
             raise InputError(f"It holds over {MAX_ROWS:,} images", "Take it in parts.", root)
     entries = [entry for entry in entries if not _THUMBNAIL.search(entry.stem)]
@@ -78,7 +84,7 @@ def natural_order(text: str) -> list[str | int]:
 def _is_searched(folder: Path, seen: set[Path]) -> bool:
     is_hidden = folder.name.startswith((".", "__MACOSX", "@eaDir"))
     is_loop = folder.is_symlink() and folder.resolve() in seen
-    return not is_hidden and not is_loop and not (folder / "run.json").exists()
+    return not is_hidden and not is_loop
 
 
 def _entry(parts: tuple[str, ...], name: str) -> Entry:

@@ -128,9 +128,14 @@ def _with_z(names: dict[str, Name]) -> dict[str, Name]:
 
 
 def _with_time(names: dict[str, Name]) -> dict[str, Name]:
-    times = {path: int(match[1]) for path, name in names.items() if (match := _last(_TIME, name))}
+    found = {path: match for path, name in names.items() if (match := _last(_TIME, name))}
+    times = {path: int(match[1]) for path, match in found.items()}
     if len(times) < len(names) or len(set(times.values())) < 2:
         return names
+    # The frames of one film show the same cells, so they must stay on one side of a split.
+    films = {path: m.string[: m.start()] + m.string[m.end() :] for path, m in found.items()}
+    films = {path: film.replace(_GAP, "").strip("-_ ") for path, film in films.items()}
+    names = _with_column(names, "group", films)
     return _with_column(names, "time", {path: str(time) for path, time in times.items()})
 
 
@@ -147,8 +152,15 @@ def _with_wells(names: dict[str, Name], expect_wells: bool) -> dict[str, Name]:
     is_clear = len({text[0] for text in wells.values()}) > 1 or all(
         text[-2:].isdigit() for text in wells.values()
     )
-    if not wells or not (expect_wells or (is_clear and len(wells) == len(names))):
+    parts = {path: names[path].key[0].rpartition("/")[2].partition(t) for path, t in wells.items()}
+    # On a plate there are several wells, and only numbers differ in what follows them.
+    is_clear = is_clear and len(wells) == len(names) and len(set(wells.values())) > 1
+    is_clear = is_clear and len({_DIGITS.sub("", after) for _, _, after in parts.values()}) == 1
+    if not wells or not (expect_wells or is_clear):
         return names
+    plates = {path: before.replace(_GAP, "").strip("-_ ") for path, (before, _, _) in parts.items()}
+    if len({(plates[path], well) for path, well in wells.items()}) > len(set(wells.values())):
+        names = _with_column(names, "plate", plates)
     return _with_column(names, "well", {path: well_name(t) or "" for path, t in wells.items()})
 
 

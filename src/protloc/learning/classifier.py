@@ -69,6 +69,9 @@ class Classifier(Part):
             signed, novelty = self._inner_scores(examples, truth)
         else:
             signed, novelty = truth * np.nan, np.full(len(truth), np.nan)
+        if has_own_rule is None and np.isnan(novelty).all():
+            # No group can be spared. Single cells give a stricter threshold, but there is one.
+            signed, novelty = self._inner_scores(examples.by_cell(), truth)
         scored = np.isfinite(novelty) & _trusted(examples.context, truth)
         self.threshold_ = _threshold(novelty[scored])
         self.rule_ = None

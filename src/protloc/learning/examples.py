@@ -1,6 +1,6 @@
 """Labelled cells, as a classifier learns from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,12 @@ class Examples:
             self.positions[lines],
             self.context.take(lines),
         )
+
+    def by_cell(self) -> "Examples":
+        """With each cell, and its copies, as a group of its own."""
+        places = np.column_stack([np.unique(self.images, return_inverse=True)[1], self.positions])
+        groups = np.unique(places, axis=0, return_inverse=True)[1]
+        return replace(self, context=replace(self.context, groups=groups))
 
     def classes(self) -> tuple[str, ...]:
         return tuple(sorted(frozenset[str]().union(*set(self.labels))))

@@ -38,7 +38,11 @@ def write_locate_report(
         images,
         found=wording.cells_found(images, run.unit),
         summary=wording.locate_summary(proteins) if len(proteins) > wording.MAX_SENTENCES else (),
-        answers=[_answer(line, colours) for line in proteins.head(MAX_LISTED).to_dict("records")],
+        answers=[
+            _answer(line, colours)
+            for line in proteins.head(MAX_LISTED).to_dict("records")
+            if len(cells)
+        ],
         n_answers=len(proteins),
         colours=colours,
         counts=counts.to_dict(),

@@ -35,8 +35,11 @@ class Run:
     look: Look
     unit: Unit
     notes: Sequence[str] = ()
+    #: What must be read before the answer.
+    cautions: Sequence[str] = ()
     unplaced: Sequence[str] = ()
     model: dict[str, Any] | None = None
+    tissue: bool = False
     #: Whether the sheet says so, as the demo's does.
     simulated: bool = False
 

@@ -94,8 +94,9 @@ def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.
             if role in tints
         ]
         picture = (255 * np.minimum(np.sum(layers, axis=0), 1)).astype(np.uint8)
-    if cells.nuclei is not None and cells.unit == "cell":
-        _draw(picture, _edges(_resized(cells.nuclei, FIELD_SIDE)), (255, 255, 255), 0.45)
+    if cells.nuclei is not None:
+        contrast = (200, 0, 60) if field.stain == "ihc" else (255, 255, 255)
+        _draw(picture, _edges(_resized(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
     labels = _resized(cells.labels, FIELD_SIDE)
     edges = _edges(labels)
     edges |= _edges(np.where(edges, 0, labels))

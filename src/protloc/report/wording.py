@@ -34,11 +34,14 @@ def counted(count: int, noun: str) -> str:
 
 def subject(line: Mapping[str, Any]) -> str:
     """What to call a line of `proteins.csv`."""
-    return ", ".join(text for text in (line["protein"], line["condition"]) if text)
+    levels = [f"{name} {line[name]}" for name in ("dose", "time") if line.get(name)]
+    return ", ".join(text for text in (line["protein"], line["condition"], *levels) if text)
 
 
 def answer(line: Mapping[str, Any]) -> str:
     """The location, or else the compartment, which needs no model."""
+    if not line["predicted"]:
+        return "No cell was measured"
     if line["predicted"] == NO_SIGNAL:
         return "No signal"
     if line["predicted"] == UNKNOWN:
@@ -48,8 +51,6 @@ def answer(line: Mapping[str, Any]) -> str:
 
 def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
     lines = proteins.to_dict("records")
-    if not lines:
-        return ("No cell was found.",)
     unsure = {True: " (finer pattern unknown)", False: ""}
     answers = [
         answer(line) + unsure[line["predicted"] == UNKNOWN and line["compartment"] != ""]

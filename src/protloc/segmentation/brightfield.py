@@ -19,6 +19,7 @@ from protloc.segmentation.filters import (
     disc,
     filled,
     grown,
+    length,
     quantile,
     resized,
     shrunk,
@@ -131,7 +132,7 @@ def _walled_cells(image: Image, texture: Mask) -> Labels:
     """Spaces that thin bright ridges enclose, grown to the ridges' crests."""
     smooth = blurred(image, 1)
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    ridge = cv2.magnitude((xx - yy) / 2, xy) - (xx + yy) / 2
+    ridge = length((xx - yy) / 2, xy) - (xx + yy) / 2
     if not texture.any():
         return np.zeros(image.shape, np.int32)
     strong = quantile(ridge[texture], 0.9)

@@ -9,7 +9,7 @@ import pandas as pd
 from protloc.core.cells import Cells, Crop
 from protloc.core.field import Field, Role
 from protloc.segmentation.crops import crop_cells
-from protloc.segmentation.expression import clarity
+from protloc.segmentation.expression import clarity, is_speck
 from protloc.segmentation.filters import depth
 from protloc.segmentation.flags import edge_width, out_of_focus, pixel_flags
 from protloc.segmentation.objects import boxes
@@ -45,6 +45,7 @@ def describe_cells(field: Field, clean: Field, cells: Cells) -> pd.DataFrame:
     if crops and protein is not None:
         clear, top = clarity(field, clean, cells, crops), float(field.channels["protein"].max())
     soft = out_of_focus(np.array([edge_width(crop) for crop in crops]), min(cells.scale, DIAMETER))
+    mostly_blank = 2 * np.count_nonzero(clear < 1) > len(clear)
     lines = []
     for n, (i, box) in enumerate(boxes(cells.labels)):
         mask = cells.labels[box] == i
@@ -57,6 +58,8 @@ def describe_cells(field: Field, clean: Field, cells: Cells) -> pd.DataFrame:
         flags = pixel_flags(field, cells, box, mask, top) | {
             "dim": clear[n] < 1.5,
             "blurred": soft[n],
+            # In most cells, one spot would be a centrosome; in a few, it is dirt.
+            "speck": mostly_blank and clear[n] >= 1 and is_speck(crops[n]),
         }
         if flags["dim"]:  # A channel with a handful of grey levels has many pixels at its top one.
             flags["saturated"] = False

@@ -27,6 +27,8 @@ DEVIATIONS = 6
 AUTOFLUORESCENCE = 0.06
 #: In a cut-out cell, signal spans at least this many of the file's distinct grey levels.
 LEVELS = 25
+#: The largest speck, as a share of the squared nuclear diameter.
+SPECK = 0.05
 
 
 def clarity(field: Field, clean: Field, cells: Cells, crops: Sequence[Crop]) -> np.ndarray:
@@ -46,9 +48,19 @@ def clarity(field: Field, clean: Field, cells: Cells, crops: Sequence[Crop]) -> 
     return strength / np.clip(AUTOFLUORESCENCE * np.quantile(strength, 0.9), least, 4 * least)
 
 
+def is_speck(crop: Crop) -> bool:
+    """Whether all that is bright in a cell is as small as dirt or a hot pixel."""
+    values = _smoothed(crop)[crop.mask]
+    return bool(np.count_nonzero(values > 0.3 * values.max()) < SPECK * crop.scale**2)
+
+
+def _smoothed(crop: Crop) -> Image:
+    inside = blurred(crop.channels["protein"] * crop.mask, SIGMA)
+    return inside / np.maximum(blurred(crop.mask, SIGMA), 1e-6)
+
+
 def _strength_and_noise(crop: Crop) -> tuple[float, float]:
-    protein, mask = crop.channels["protein"], crop.mask
-    smooth = blurred(protein * mask, SIGMA) / np.maximum(blurred(mask, SIGMA), 1e-6)
+    protein, mask, smooth = crop.channels["protein"], crop.mask, _smoothed(crop)
     # The peak finds a single spot but avoids the edge, where neighbours shine in; the mean finds
     # a protein that is only at the edge.
     core = shrunk(mask, 0.15 * crop.scale)

@@ -33,9 +33,14 @@ def noise_left(sigma: float) -> float:
     return float(1 / (2 * np.sqrt(np.pi) * sigma))
 
 
+def length(x: Image, y: Image) -> Image:
+    """Of each vector. OpenCV's own differs in the last bit from one run to the next."""
+    return np.sqrt(x * x + y * y)
+
+
 def slope(image: Image) -> Image:
     """The gradient's magnitude, in grey values a pixel."""
-    return cv2.magnitude(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)) / 8
+    return length(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)) / 8
 
 
 def disc(radius: float) -> np.ndarray:

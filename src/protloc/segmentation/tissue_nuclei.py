@@ -11,6 +11,7 @@ from protloc.segmentation.filters import (
     depth,
     disc,
     filled,
+    length,
     resized,
     weighted_median,
     zoomed,
@@ -105,7 +106,7 @@ def _blob_energies(stain: Image, diameters: np.ndarray) -> np.ndarray:
         size = diameter / reduction
         smooth = blurred(stain, size / 3.1)
         xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-        weaker = np.maximum(-(xx + yy) / 2 - cv2.magnitude((xx - yy) / 2, xy), 0)
+        weaker = np.maximum(-(xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
         energies.append(np.mean(weaker**2) * size**4)
     return np.array(energies)
 

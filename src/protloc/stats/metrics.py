@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import beta
 
-RESAMPLES = 1000
+RESAMPLES = 2000
 
 
 def _summaries(counts: np.ndarray) -> dict[str, np.ndarray]:
@@ -39,28 +38,35 @@ def accuracies(truth: np.ndarray, called: np.ndarray) -> dict[str, float]:
     return {k: float(v) for k, v in _summaries(_counts(truth, called).sum(axis=0)).items()}
 
 
+def resampled_sums(
+    values: np.ndarray, groups: np.ndarray, extremes: np.ndarray, seed: int
+) -> np.ndarray:
+    """Draws of the column sums, with whole groups weighted at random (the Bayesian bootstrap).
+
+    Resampling alone cannot show errors that a small sample lacks. So half a group of average size
+    is added for each of the `extremes`, lines that stand for the best and the worst case. For
+    single lines that are right or wrong, this is Jeffreys' binomial interval.
+    """
+    group_of = np.unique(groups, return_inverse=True)[1]
+    by_group = np.zeros((group_of.max() + 1, values.shape[1]))
+    np.add.at(by_group, group_of, values)
+    shapes = np.r_[np.ones(len(by_group)), np.full(len(extremes), 0.5)]
+    by_group = np.vstack([by_group, extremes * len(values) / len(by_group)])
+    rng = np.random.default_rng(seed)
+    return np.array([rng.gamma(shapes) @ by_group for _ in range(RESAMPLES)])
+
+
 def intervals(
     truth: np.ndarray, called: np.ndarray, groups: np.ndarray, seed: int = 0
 ) -> dict[str, list[float]]:
-    """95% intervals of `accuracies`, from resampling whole groups.
-
-    Resampling cannot show errors that the sample lacks, so no interval is narrower than the
-    binomial one, over the lines or, where no group has an error, over the groups.
-    """
-    counts = _counts(truth, called)
-    group_of = np.unique(groups, return_inverse=True)[1]
-    n_groups = group_of.max() + 1
-    by_group = np.zeros((n_groups, counts.shape[1]))
-    np.add.at(by_group, group_of, counts)
-    rng = np.random.default_rng(seed)
-    draws = [by_group[rng.integers(n_groups, size=n_groups)].sum(axis=0) for _ in range(RESAMPLES)]
-    resampled = _summaries(np.array(draws))
-    n = n_groups if counts[:, 0].all() else len(truth)
+    """95% intervals of `accuracies`, from resampling whole groups."""
+    mix = truth.mean(axis=0)
+    extremes = np.array([[1, 1, *mix, *mix, *mix], [0, 1, *(0 * mix), *mix, *mix]])
+    resampled = _summaries(resampled_sums(_counts(truth, called), groups, extremes, seed))
     bounds = {}
     for name, value in accuracies(truth, called).items():
         low, high = np.quantile(resampled[name], [0.025, 0.975])
-        floor, ceiling = beta.ppf([0.025, 0.975], value * n + 0.5, (1 - value) * n + 0.5)
-        bounds[name] = [float(min(low, floor, value)), float(max(high, ceiling, value))]
+        bounds[name] = [float(min(low, value)), float(max(high, value))]
     return bounds
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaln
 
-RESAMPLES = 2000
+from protloc.stats.metrics import resampled_sums
 
 
 def bayesian_significance(correct_0: int, correct_1: int, n: int) -> float:
@@ -23,10 +23,8 @@ def paired_difference(
     right_0: np.ndarray, right_1: np.ndarray, groups: np.ndarray, seed: int = 0
 ) -> tuple[float, float, float]:
     """The second accuracy minus the first, and its 95% interval from resampling whole groups."""
-    group_of = np.unique(groups, return_inverse=True)[1]
-    gains = np.bincount(group_of, right_1.astype(float) - right_0)
-    sizes = np.bincount(group_of)
-    rng = np.random.default_rng(seed)
-    draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
-    low, high = np.quantile([gains[d].sum() / sizes[d].sum() for d in draws], [0.025, 0.975])
-    return float(gains.sum() / sizes.sum()), float(low), float(high)
+    gains = right_1.astype(float) - right_0
+    lines = np.column_stack([gains, np.ones(len(gains))])
+    sums = resampled_sums(lines, groups, np.array([[1, 1], [-1, 1]]), seed)
+    low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
+    return float(gains.mean()), float(min(low, gains.mean())), float(max(high, gains.mean()))

@@ -1,12 +1,13 @@
 """From a row's cells to its lines in `cells.csv` and `images.csv`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
+from protloc.io.exports import beside_results
 from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
@@ -40,10 +41,29 @@ def counted_cells(cells: pd.DataFrame) -> np.ndarray:
     flags = cells["flags"].to_numpy(str)
     if (signal & (flags == "")).any():
         return signal & (flags == "")
-    # Among cells without signal, a few that are just over the line are noise too.
+    # Among cells without signal, a few that are just over the line or hold a speck have none.
     if (~signal).sum() > signal.sum():
-        return signal & (np.strings.find(flags, "dim") < 0)
+        return signal & ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
     return signal
+
+
+def _flagged(cells: pd.DataFrame, flag: str) -> np.ndarray:
+    return np.strings.find(cells["flags"].to_numpy(str), flag) >= 0
+
+
+def _is_outvoted(cells: pd.DataFrame, image: dict[str, Any]) -> bool:
+    """Whether saturated cells, left out, far outnumber the counted ones and say otherwise.
+
+    The most concentrated pattern saturates first, so the cells that remain are no fair sample.
+    """
+    others = cells[_flagged(cells, "saturated") & ~cells["counted"]]
+    if len(others) <= 2 * cells["counted"].sum() or others.empty:
+        return False
+    return any(
+        (others[name] != image[name]).mean() > 0.5
+        for name in ("compartment", "best_guess")
+        if name in image
+    )
 
 
 def call_columns(predictions: Predictions) -> dict[str, Any]:
@@ -84,7 +104,12 @@ def call_row(
 ) -> RowCall:
     """Call a row's cells and pool them. Without a classifier, every location is unknown."""
     cells = measured.cells
-    image: dict[str, Any] = {"row": measured.row, "status": measured.status, "n_cells": len(cells)}
+    image: dict[str, Any] = {
+        "row": measured.row,
+        "status": measured.status,
+        "n_cells": len(cells),
+        "n_counted": 0,
+    }
     image |= measured.mask_files
     if cells.empty:
         return RowCall(image)
@@ -110,6 +135,14 @@ def call_row(
     flags = {flag for text in set(cells["flags"][counted]) for flag in text.split(";")}
     image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
     image |= {"flags": ";".join(sorted(flags)), "n_counted": int(counted.sum())}
+    if counted.any() and _is_outvoted(cells, image):
+        image |= {
+            "nuclear_ratio": np.nan,
+            "compartment": "",
+            "predicted": UNKNOWN,
+            "flags": "saturated",
+        }
+        pooled = pooled and replace(pooled, unknown=np.array([True]))
     return RowCall(image, cells, pooled)
 
 
@@ -132,7 +165,5 @@ def cells_table(cells: list[pd.DataFrame]) -> pd.DataFrame:
 def images_table(sheet: Sheet, images: list[dict[str, Any]]) -> pd.DataFrame:
     """The sheet with each row's results. Its columns named like a result get `sheet_` in front."""
     results = _ordered(pd.DataFrame(images), ("row", "status", "n_cells", *RESULTS))
-    if "n_counted" in results:
-        results["n_counted"] = results["n_counted"].fillna(0).astype(int)
-    own = sheet.table.rename(columns=lambda name: f"sheet_{name}" if name in results else name)
+    own = sheet.table.set_axis(beside_results(results, sheet.table), axis=1)
     return pd.concat([results[["row"]], own, results.drop(columns="row")], axis=1)

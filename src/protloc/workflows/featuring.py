@@ -26,17 +26,20 @@ def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: int) -> Fe
     features = feature_set(name)
     roles = features.roles_among(imaging.roles)
     zoom = 1.0 if features.scale_free else imaging.zoom(segmented.field, segmented.cells)
+    scale = imaging.scale_of(segmented.field, segmented.cells)
 
     def measure() -> Arrays:
-        crops = [_with_roles(crop, roles, imaging) for crop in segmented.crops]
+        crops = [
+            replace(_with_roles(crop, roles, imaging), scale=scale) for crop in segmented.crops
+        ]
         if copy:
             rng = np.random.default_rng(copy)
             crops = [perturb_masks(crop, rng) for crop in crops]
         return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
 
-    source = type(features).__module__.removeprefix("protloc.").replace(".", "/") + ".py"
+    source = type(features).__module__.split(".")[1] + "/*.py"
     identity = (name, features.version, features.revision(), code_digest(source))
-    key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, copy)
+    key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, scale, copy)
     return _restore(cached(key, measure), features.names(roles))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from protloc.core.errors import InputError
 from protloc.core.locations import format_label_set, label_key
+from protloc.io.listing import natural_order
 from protloc.stats.splits import assign_folds
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.proteins import text_column
@@ -108,8 +109,9 @@ def _sheet_folds(dataset: Dataset, groups: np.ndarray, caveats: list[str]) -> np
             "Fill in every row's fold, or remove the column.",
             dataset.sheet.source,
         )
-    given = np.unique(named.to_numpy(str), return_inverse=True)[1]
-    folds = _first_of_group(np.where(named == "", ALWAYS_TRAINS, given), dataset.groups())
+    order = sorted(set(named) - {""}, key=natural_order)
+    given = named.map({"": ALWAYS_TRAINS} | {name: i for i, name in enumerate(order)}).to_numpy(int)
+    folds = _first_of_group(given, dataset.groups())
     if moved := int(((folds != given) & (named != "")).sum()):
         caveats.append(
             f"{moved} rows repeat a picture of another fold, and were moved to that fold."

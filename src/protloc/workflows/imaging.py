@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod, sqrt
 from statistics import median_low
 
 import numpy as np
@@ -32,7 +31,7 @@ class Imaging:
     #: The user's nucleus masks stand in for a nuclear stain.
     nucleus_from_mask: bool
     pixel_size_um: float | None
-    #: The typical `Cells.scale`, and the typical side of a field, in pixels.
+    #: The typical `Cells.scale`, and the typical longer side of a field, in pixels.
     scale: float
     side: float
 
@@ -51,18 +50,21 @@ class Imaging:
             if role not in has:
                 raise missing_role(role)
 
+    def scale_of(self, field: Field, cells: Cells) -> float:
+        """`Cells.scale`, or where nothing in the picture gives one, this scale carried over."""
+        return self.scale / self.zoom(field, cells) if has_no_scale(cells) else cells.scale
+
     def zoom(self, field: Field, cells: Cells) -> float:
         """The factor that brings a field to this magnification."""
         if field.pixel_size_um and self.pixel_size_um:
             return field.pixel_size_um / self.pixel_size_um
-        factor = self.scale / cells.scale
-        if 1 / SAME_SCALE < factor < SAME_SCALE:
-            return 1.0
-        if cells.nuclei is None and cells.unit == "image":
-            # Here the scale is judged from the pattern itself, so the picture's size must agree.
-            by_side = self.side / sqrt(prod(field.shape))
-            return by_side if 1 / SAME_SCALE < by_side / factor < SAME_SCALE else 1.0
-        return factor
+        factor = self.side / max(field.shape) if has_no_scale(cells) else self.scale / cells.scale
+        return 1.0 if 1 / SAME_SCALE < factor < SAME_SCALE else factor
+
+
+def has_no_scale(cells: Cells) -> bool:
+    """A whole image without nuclei shows nothing whose size does not follow the pattern."""
+    return cells.unit == "image" and cells.nuclei is None
 
 
 def missing_role(role: Role) -> SetupError:
@@ -113,7 +115,7 @@ def survey(sheet: Sheet, settings: Settings, features: Sequence[str]) -> Imaging
         nucleus_from_mask=nucleus_from_mask,
         pixel_size_um=median_low(sizes) if sizes else None,
         scale=median_low(each.scale for each in cells),
-        side=median_low(sqrt(prod(field.shape)) for field in fields),
+        side=median_low(max(field.shape) for field in fields),
     )
 
 

@@ -130,6 +130,8 @@ def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
         cells,
         features=tables[0] if tables else None,
         copies=tuple(tables[1:]),
-        surroundings=surroundings(view, segmented.cells) if plan.with_surroundings else None,
+        surroundings=surroundings(view, segmented.cells, plan.imaging.roles)
+        if plan.with_surroundings and plan.imaging
+        else None,
         notes=view.notes,
     )

@@ -114,8 +114,8 @@ def save_model(model: Model, path: Path) -> Model:
 
 
 def load_model(path: Path | str | None = None) -> Model:
-    """A model file, or without a path the starter model."""
-    path = STARTER if path is None else Path(path)
+    """A model file, or the starter model if there is no path or it is the word `starter`."""
+    path = STARTER if path is None or is_starter(path) else Path(path)
     if not path.is_file():
         raise InputError("There is no such model file", "`protloc train` makes one.", path)
     try:
@@ -134,8 +134,14 @@ def load_model(path: Path | str | None = None) -> Model:
     return _named(model, path)
 
 
+def is_starter(path: Path | str) -> bool:
+    return str(path) == "starter" and not Path(path).is_file()
+
+
 def is_model_file(path: Path) -> bool:
-    return path.is_file() and zipfile.is_zipfile(path) and path.suffix.lower() != ".xlsx"
+    return is_starter(path) or (
+        path.is_file() and zipfile.is_zipfile(path) and path.suffix.lower() != ".xlsx"
+    )
 
 
 def _named(model: Model, path: Path) -> Model:

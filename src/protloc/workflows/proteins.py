@@ -16,6 +16,7 @@ COLUMNS = (
     "condition",
     "n_images",
     "n_cells",
+    "n_counted",
     "nuclear_ratio",
     "compartment",
     "predicted",
@@ -41,12 +42,29 @@ def row_names(sheet: Sheet) -> pd.Series:
 
 
 def protein_names(sheet: Sheet) -> pd.Series:
-    """Which rows show one protein. Where the sheet does not say, no two wells are pooled."""
-    proteins, wells = text_column(sheet, "protein"), text_column(sheet, "well")
+    """Which rows show one protein. An experiment that names none is taken to be about one."""
+    proteins = text_column(sheet, "protein")
     if (proteins == "").all() and (text_column(sheet, "condition") != "").any():
         return proteins
+    return proteins.where(proteins != "", _places(sheet))
+
+
+def _places(sheet: Sheet) -> pd.Series:
+    wells = text_column(sheet, "well")
     places = (text_column(sheet, "plate") + " " + wells).str.strip()
-    return proteins.where(proteins != "", places.where(wells != "", row_names(sheet)))
+    return places.where(wells != "", row_names(sheet))
+
+
+def _pooled_by(sheet: Sheet) -> pd.DataFrame:
+    """What the rows of one line share. Where no protein is named, no two wells are pooled."""
+    proteins = text_column(sheet, "protein")
+    keys = {
+        "protein": proteins.where(proteins != "", _places(sheet)),
+        "condition": text_column(sheet, "condition"),
+    }
+    return pd.DataFrame(
+        keys | {name: sheet.table[name] for name in ("dose", "time") if name in sheet.table}
+    )
 
 
 def proteins_table(
@@ -57,28 +75,21 @@ def proteins_table(
     classifier: Classifier | None,
 ) -> pd.DataFrame:
     """Each image with signal has one voice, however many cells it has."""
-    keys = pd.DataFrame(
-        {"protein": protein_names(sheet), "condition": text_column(sheet, "condition")}
-    )
-    groups = keys[images["n_cells"] > 0].groupby(["protein", "condition"], sort=False).groups
+    keys = _pooled_by(sheet)
     lines, line_of_row = [], np.zeros(len(images), int)
-    for (protein, condition), rows in groups.items():
-        line_of_row[rows] = len(lines)
-        own = images.loc[rows]
-        calls = [call for row in rows if (call := pooled[row]) is not None]
+    for key, own in images.groupby([keys[name] for name in keys], sort=False):
+        line_of_row[own.index] = len(lines)
+        calls = [call for row in own.index if (call := pooled[row]) is not None]
         call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
+        counts = {"n_images": (own["n_cells"] > 0).sum(), **own[["n_cells", "n_counted"]].sum()}
+        results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0], call)
         lines.append(
-            {
-                "protein": protein,
-                "condition": condition,
-                "n_images": len(own),
-                "n_cells": own["n_cells"].sum(),
-            }
-            | pooled_results(own["nuclear_ratio"][own["n_counted"] > 0], call)
+            dict(zip(keys, key, strict=True)) | counts | (results if counts["n_cells"] else {})
         )
     table = pd.DataFrame(lines)
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
-    table["best_guess"] = table["best_guess"].astype("str").fillna("")
+    for name in ("compartment", "predicted", "best_guess"):
+        table[name] = table[name].astype("str").fillna("")
     table["go_id"] = table["predicted"].map(go_ids)
     if cells.empty:
         return table

@@ -25,6 +25,7 @@ OUTPUTS = (
     *("changes.csv", "moves.csv", "replicates.csv", "levels.csv", "doses.csv", "courses.csv"),
     *("tissue.csv", "cells.h5ad"),
 )
+CHECKED_ROWS = 200
 LIBRARIES = ("protloc", "numpy", "scipy", "scikit-image", "scikit-learn", "numba", "pandas")
 
 
@@ -111,16 +112,23 @@ class ResultFolder:
         write_json(self.record, self.path / RECORD)
 
     def _covers_earlier_images(self, sheet: Sheet) -> bool:
-        """A sheet that was mended or extended is the same run; one that drops results is not."""
+        """A sheet that was mended or extended is the same run; one of other images is not."""
         if not (self.path / "images.csv").exists():
             return True
         images = read_csv(self.path / "images.csv")
         measured = images[images["status"] == OK] if "status" in images else images
-        return all(
+        columns = [name for name in measured if holds_files(name)]
+        if not all(
             name in sheet.table and measured[name].isin(["", *sheet.table[name]]).all()
-            for name in measured
-            if holds_files(name)
-        )
+            for name in columns
+        ):
+            return False
+        # An imager gives every plate the same names, so most files being newer means another plate.
+        written = (self.path / "images.csv").stat().st_mtime_ns
+        names = measured[columns].to_numpy()[:: len(measured) // CHECKED_ROWS + 1].ravel()
+        files = [file for name in names if name and (file := sheet.folder / name).exists()]
+        newer = [max(file.stat().st_mtime_ns, file.stat().st_ctime_ns) > written for file in files]
+        return 2 * sum(newer) <= len(newer)
 
     def write_tables(self, **tables: pd.DataFrame) -> None:
         for name, table in tables.items():

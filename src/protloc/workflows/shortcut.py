@@ -39,10 +39,13 @@ def shortcut_check(validation: Validation, seed: int) -> dict[str, Any]:
         sum((guessed == name).mean() * n / len(y) for name, n in zip(classes, counts, strict=True))
     )
     p = binomtest(int(right.sum()), len(y), min(by_luck, 1.0), alternative="greater").pvalue
+    large = balanced - chance > SUSPECT_GAIN * (1 - chance)
     return {
         "accuracy": float(right.mean()),
         "mean_accuracy": balanced,
         "chance": chance,
         "commonest_class": float(counts.max() / len(y)),
-        "suspected": bool(p < SUSPECT_P and balanced - chance > SUSPECT_GAIN * (1 - chance)),
+        "suspected": bool(large and p < SUSPECT_P),
+        # Cells cut out on black have no background, and a few images prove nothing.
+        "conclusive": bool(X.any(axis=1).mean() > 0.5 and (p < SUSPECT_P or not large)),
     }

@@ -18,6 +18,7 @@ from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result
 from protloc.workflows.settings import Options, Settings
 from protloc.workflows.sheet_lesson import sheet_lesson
+from protloc.workflows.viewing import reading_notes, unplaced_warning
 
 
 def train(
@@ -45,6 +46,7 @@ def train(
         path,
         images_table(dataset.sheet, [call_row(row).image for row in dataset.rows]),
         summary=(
+            *reading_notes(dataset.sheet, (note for row in dataset.rows for note in row.notes)),
             *about,
             *([f"The rounds of training are drawn in {plot}."] if plot else []),
             "`protloc evaluate` tells how well it does on images that it has not seen.",
@@ -54,14 +56,14 @@ def train(
 
 
 def _warnings(dataset: Dataset, threshold: float | None, counts: Counter[str]) -> list[str]:
-    warnings = []
+    warnings = list(unplaced_warning(dataset.sheet))
     if lost := sorted(frozenset[str]().union(*dataset.labels) - counts.keys()):
         warnings.append(
             f"No cell with signal was found for {', '.join(lost)}: the model cannot call that."
         )
     if max(counts.values()) == 1 and threshold is None:
         warnings.append(
-            "With one image of each location nothing can be held out, "
+            "With one example of each location nothing can be held out, "
             "so new patterns may not be called unknown."
         )
     return warnings

@@ -6,14 +6,25 @@ from functools import lru_cache
 from protloc.core.cells import Cells
 from protloc.core.errors import InputError
 from protloc.core.field import Field
-from protloc.io.sheet import Sheet
+from protloc.io.sheet import Sheet, some_of
 from protloc.report.page import Run
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.model import Model
 from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.results import ResultFolder
 
-MAX_NOTES = 12
+MAX_NOTES = 30
+
+
+def reading_notes(sheet: Sheet, of_rows: Iterable[str]) -> tuple[str, ...]:
+    """What was decided while reading, each sentence once."""
+    notes = tuple(dict.fromkeys([*sheet.notes, *of_rows]))
+    rest = [f"There are {len(notes) - MAX_NOTES} more such notes."] if notes[MAX_NOTES:] else []
+    return (*notes[:MAX_NOTES], *rest)
+
+
+def unplaced_warning(sheet: Sheet) -> tuple[str, ...]:
+    return (f"Not used: {some_of(sheet.unplaced)}.",) if sheet.unplaced else ()
 
 
 def run_for_report(
@@ -38,8 +49,9 @@ def run_for_report(
         names=row_names(sheet).tolist(),
         look=look,
         unit=plan.unit or "cell",
-        notes=tuple(dict.fromkeys([*sheet.notes, *notes]))[:MAX_NOTES],
+        notes=reading_notes(sheet, notes),
         unplaced=sheet.unplaced,
         model=model.summary() if model else None,
+        tissue="ihc_image" in sheet.table,
         simulated=bool((text_column(sheet, "simulated") == "yes").any()),
     )
