@@ -150,6 +150,9 @@ class RealCells:
         cells = cells.assign(dose=0.0, time=0.0, plate="")
         scores = cells.filter(regex="^score_")
         experiment = pool_experiment(cells, scores, self.features[cells.index], CONTROL)
+        if all(before == after for before, after in moves):
+            # The slow check of brightness can only take hits away, so this is an upper bound.
+            return find_changes(level_effects(experiment))
         classifiers = dict.fromkeys(design["protein"], self.classifier)
         probe = BrightnessProbe(
             list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0
@@ -162,7 +165,12 @@ def assembled(data: Path) -> list[Line]:
     names = ["Cytosol"] * 3 + ["Nucleoplasm"] * 3 + ["Plasma membrane", "Nucleoli", "Mitochondria"]
     staying = [(name, name) for name in names]
     hits = [real.screen(staying, 2 + number % 3)["moved"].any() for number in range(SCREENS)]
-    lines = [("`hpa-cells` screens of nine proteins with no move that report any hit", share(hits))]
+    lines = [
+        (
+            "`hpa-cells` screens of nine still proteins with any hit, before the brightness check",
+            share(hits),
+        )
+    ]
     for move, count in ((("Cytosol", "Nucleoplasm"), 40), (("Nucleoplasm", "Nucleoli"), 10)):
         screens = [real.screen([move, *staying[:-2]], 4) for _ in range(count)]
         found = pd.DataFrame(
