@@ -12,7 +12,8 @@ from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
 from protloc.workflows.validation import cross_validate
 
-SIDE, EPOCHS = 64, 10
+SIDE = 96
+SMALLER = {"epochs": 5, "batch_size": 16, "learning_rate": 0.005}
 LEARNERS = {
     "PLCNN": {"kind": "plcnn"},
     "ResNet-18": {"kind": "fine-tuned", "backbone": "timm/resnet18.a1_in1k"},
@@ -21,7 +22,7 @@ LEARNERS = {
 
 
 def first_fold(dataset: Dataset, name: str) -> str:
-    recipe = replace(load_recipe("plcnn"), learner=LEARNERS[name] | {"epochs": EPOCHS})
+    recipe = replace(load_recipe("plcnn"), learner=LEARNERS[name] | SMALLER)
     split = main_split(dataset, 0)
     split = replace(split, folds=np.where(split.folds == 0, 0, ALWAYS_TRAINS))
     validation = cross_validate(dataset, recipe, split)
@@ -45,8 +46,9 @@ def run(data: Path) -> str:
             "|---|---|---|---|---|",
             *(first_fold(dataset, name) for name in LEARNERS),
             "",
-            f"The first of the ten folds of `cho`, with pictures of {SIDE} pixels and {EPOCHS} "
-            "epochs in place of the recipe's 224 and 40. One fold is too small to rank the "
-            "networks. The paper reports 1.000, 0.986 and 0.984 over ten folds at full size.",
+            f"The first of the ten folds of `cho`, with pictures of {SIDE} pixels in place of "
+            f"224, and {', '.join(f'`{name}` {value}' for name, value in SMALLER.items())}. "
+            "One fold is too small to rank the networks. "
+            "The paper reports 1.000, 0.986 and 0.984 over ten folds at full size.",
         ]
     )

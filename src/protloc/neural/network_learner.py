@@ -36,7 +36,7 @@ class NetworkLearner(PictureLearner):
 
     epochs: int = 40
     #: Training stops after this many epochs without a lower held-out loss.
-    patience: int = 8
+    patience: int = 12
     batch_size: int = 32
     learning_rate: float = 0.01
     random_state: int = 0

@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.swa_utils import update_bn
 
 from protloc.core.errors import SetupError
 from protloc.core.files import atomic_path
@@ -20,9 +21,12 @@ from protloc.neural.devices import best_device, training_precision
 from protloc.neural.network import Network
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 1e-4
-STEPS_TO_HALVE = 100_000
+#: The paper halves the rate after each 100,000 of its 400,000 steps.
+STAGES = 4
 #: Our addition: VGG has no normalisation, and at the paper's rate one steep batch can ruin it.
 MAX_GRADIENT = 5.0
+#: How many pictures the statistics of batch normalisation are taken from after each epoch.
+NORMALISING_PICTURES = 128
 CHECKPOINT_SECONDS = 60
 
 #: Pictures, and a boolean column for each class.
@@ -85,8 +89,8 @@ class Training:
         self.network.train()
         total = torch.zeros((), device=best_device())
         for step, lines in enumerate(batches, epoch * len(batches)):
-            rate = self.schedule.learning_rate / 2 ** (step // STEPS_TO_HALVE)
-            self.optimiser.param_groups[0]["lr"] = rate
+            stage = STAGES * step // (self.schedule.epochs * len(batches))
+            self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate / 2**stage
             with training_precision(best_device()):
                 logits = self.network(turned(X[lines], rng))
             loss = self._loss(logits.float(), truth[lines])
@@ -97,6 +101,9 @@ class Training:
             total += loss.detach() * len(lines)
         if not total.isfinite():
             raise SetupError("The network's training diverged", "Lower its `learning_rate`.")
+        # Running statistics lag behind the weights, badly when an epoch has few steps.
+        sample = batches[: ceil(NORMALISING_PICTURES / self.schedule.batch_size)]
+        update_bn((turned(X[lines], rng) for lines in sample), self.network)
         return float(total) / len(X)
 
     def _held_out_loss(self, X: np.ndarray, truth: np.ndarray) -> float:
