@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers.reviews import KNOWN, NEW, copied, label, lines_of, shared_screen
-from helpers.sheets import edit_sheet
+from helpers.sheets import edit_sheet, write_sheet
 from typer.testing import CliRunner
 
 import protloc
@@ -172,20 +172,27 @@ def test_neither_the_old_model_nor_the_labels_can_be_written_over(screen, result
     assert "one picture" in done.warnings[0]
 
 
-def test_prototypes_keep_their_portraits_through_both_ways_of_learning(screen, result, tmp_path):
+def test_prototypes_learn_cells_of_a_known_class_one_at_a_time(screen, result, tmp_path):
     path = train_prototypes(screen, tmp_path)
-    old, labelling = load_model(path), label(result, N1="Bodies", N2="Bodies")
-    stepwise = learned(path, result, tmp_path / "stepwise.model")
-    # One at a time: the old prototypes are untouched, and the new class sorts before theirs.
-    old_points, new_points = (m.classifier.learner_.cases_[0] for m in (old, stepwise))
+    label(result, N1=KNOWN[0])
+    old, new = load_model(path), learned(path, result, tmp_path / "new.model")
+    old_points, new_points = (m.classifier.learner_.cases_[0] for m in (old, new))
     np.testing.assert_array_equal(new_points[: len(old_points)], old_points)
+    shown = new.prototypes()[predict(new, result, "N1").prototype[0]]
+    assert (shown.label, shown.origin[:2]) == (KNOWN[0], "s1")
+
+
+def test_prototypes_keep_their_portraits_through_learning(screen, result, tmp_path):
+    path = train_prototypes(screen, tmp_path)
+    labelling = label(result, N1="Bodies", N2="Bodies")
+    first = learned(path, result, tmp_path / "first.model")
     picked = lines_of(labelling.run, "N2")[1]
     labelling.pick([picked], True)
     labelling.rate((picked, picked - 1), 0)
-    refitted = learned(tmp_path / "stepwise.model", result, tmp_path / "refitted.model")
+    refitted = learned(tmp_path / "first.model", result, tmp_path / "refitted.model")
     assert len(refitted.memory.context.ratings) == 1
 
-    for model in (stepwise, refitted):
+    for model in (first, refitted):
         calls = predict(model, result, "C1", "P1", "N3")
         shown = [model.prototypes()[number] for number in calls.prototype]
         assert [each.label for each in shown] == calls.best_guesses()
@@ -211,3 +218,22 @@ def test_the_report_shows_the_prototype_behind_a_call(screen, tmp_path):
         numbers = done.cells["prototype"][done.cells["predicted"] == name]
         assert f"Prototype of {name}" in report
         assert any(data_uri(portraits[number].jpeg) in report for number in numbers)
+
+
+def starter_calls_after(lesson, tmp_path):
+    """The calls for new Nucleoplasm and Vesicles fields, once the starter has had a lesson."""
+    taught = protloc.learn("starter", lesson, tmp_path / "taught.model").path
+    rows = [{"drawn": "Nucleoplasm"}, {"drawn": "Vesicles"}]
+    new = write_sheet(tmp_path, rows, seed=21, radius=30, name="new.csv")
+    return protloc.locate(new, tmp_path / "out", model=taught).cells["predicted"].tolist()
+
+
+def test_one_stray_label_does_not_take_a_class_from_the_starter(tmp_path):
+    rows = [{"drawn": "Nucleoplasm", "location": "artefact"}]
+    lesson = write_sheet(tmp_path, rows, seed=20, grid=1, radius=30)
+    assert starter_calls_after(lesson, tmp_path)[:4] == ["Nucleoplasm"] * 4
+
+
+def test_the_starter_learns_rows_of_any_tier(tmp_path):
+    lesson = write_sheet(tmp_path, [{"location": "Vesicles", "tier": 3}] * 3, seed=20, radius=30)
+    assert starter_calls_after(lesson, tmp_path) == ["Nucleoplasm"] * 4 + ["Vesicles"] * 4

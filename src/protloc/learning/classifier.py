@@ -9,8 +9,8 @@ from sklearn.base import clone
 from protloc.core.errors import InputError
 from protloc.core.table import FeatureTable
 from protloc.learning import visual_words  # noqa: F401  (defines the encoders)
-from protloc.learning.base import Context, Encoder, Learner, Part, Rule, Scores, Selector
-from protloc.learning.examples import Examples, label_matrix
+from protloc.learning.base import Encoder, Learner, Part, Rule, Scores, Selector
+from protloc.learning.examples import Examples, label_matrix, most_trusted
 from protloc.learning.per_label import PerLabel
 from protloc.learning.pictures import PIXELS, PictureLearner
 from protloc.learning.predictions import Predictions
@@ -72,7 +72,9 @@ class Classifier(Part):
         if has_own_rule is None and np.isnan(novelty).all():
             # No group can be spared. Single cells give a stricter threshold, but there is one.
             signed, novelty = self._inner_scores(examples.by_cell(), truth)
-        scored = np.isfinite(novelty) & _trusted(examples.context, truth)
+        scored = np.isfinite(novelty) & ~examples.context.copies
+        if self.learner.semi_supervised:
+            scored &= most_trusted(truth, examples.context.tiers)
         self.threshold_ = _threshold(novelty[scored])
         self.rule_ = None
         if self.multilabel_:
@@ -90,7 +92,7 @@ class Classifier(Part):
         if self.multilabel_ and not self.learner.multilabel:
             self.learner_ = clone(PerLabel(self.learner, self.selection))
         elif self.selection is not None:
-            labelled = truth.any(axis=1)
+            labelled = np.flatnonzero(truth.any(axis=1))
             self.selection_ = clone(self.selection).fit(
                 table.values[labelled], examples.set_numbers()[labelled], context.take(labelled)
             )
@@ -204,12 +206,6 @@ class Classifier(Part):
             confidence = np.where(labels, probability, 1 - probability).prod(axis=1)
         unknown = novel | (confidence < self.min_confidence)
         return Predictions(classes, probability, signed, labels, confidence, novelty, unknown)
-
-
-def _trusted(context: Context, truth: np.ndarray) -> np.ndarray:
-    """The real, labelled lines of the most trusted tier."""
-    real = ~context.copies & truth.any(axis=1)
-    return real & (context.tiers == context.tiers[real].min())
 
 
 def _threshold(novelty: np.ndarray) -> float | None:

@@ -51,3 +51,9 @@ def label_matrix(labels: list[LabelSet], classes: tuple[str, ...]) -> np.ndarray
     """A boolean column for each class."""
     flat = [name in label_set for label_set in labels for name in classes]
     return np.array(flat, bool).reshape(len(labels), len(classes))
+
+
+def most_trusted(truth: np.ndarray, tiers: np.ndarray) -> np.ndarray:
+    """The lines of each label's best tier, since a label that tier 1 lacks has no better ones."""
+    best = np.where(truth, tiers[:, None], np.inf).min(axis=0)
+    return (truth & (tiers[:, None] == best)).any(axis=1)

@@ -25,6 +25,8 @@ FLOOR = 1e-4
 GAIN = 18
 #: Examples whose votes are this close to their labels need no correction.
 TOLERANCE = 0.1
+#: A class of fewer cells than these has less weight, and asks for a smaller correction.
+FULL_WEIGHT, FULL_CORRECTION = 20, 5
 
 
 def network_votes(networks: tuple[Network, ...], X: np.ndarray) -> np.ndarray:
@@ -65,8 +67,12 @@ class Pretrained(Learner):
         self.classes_ = np.unique(y) if self.exclusive_ else np.arange(y.shape[1])
         truth = y[:, None] == self.classes_ if self.exclusive_ else y.astype(bool)
         label_sets, sets = np.unique(truth, axis=0, return_inverse=True)
-        tiers = (context or Context.plain(X)).tiers
-        votes, weights = network_votes(self.networks, X), balanced_weights(sets)
+        context = context or Context.plain(X)
+        tiers, votes = context.tiers, network_votes(self.networks, X)
+        # A stray label must not weigh as much as a whole class, and take that class over.
+        sizes = np.bincount(sets, ~context.copies)[sets] if self.networks else np.inf
+        sizes = np.where(tiers == tiers.min(), sizes, np.inf)
+        weights = balanced_weights(sets) * np.minimum(sizes / FULL_WEIGHT, 1)
         heirs, outvoted = _heirs(votes, sets, weights * TRUST ** (tiers - 1.0))
         weights[outvoted & (tiers > tiers.min())] = 0
         self.heirs_ = label_sets[heirs] & (heirs >= 0)[:, None]
@@ -80,6 +86,7 @@ class Pretrained(Learner):
         gram = weighted @ kernel + RIDGE * (kernel[chosen] + 1e-3 * np.eye(len(chosen)))
         missed = truth - votes @ self.heirs_
         missed[np.abs(missed).max(axis=1) < TOLERANCE] = 0
+        missed *= np.minimum(sizes / FULL_CORRECTION, 1)[:, None]
         self.weights_ = np.linalg.solve(gram, weighted @ missed).astype(np.float32)
         return self
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from protloc.core.errors import SetupError
 from protloc.learning.base import Context, Learner, Rule, Scores, Selector
 from protloc.learning.cotraining import Lesson, Member, cotrain, set_numbers
+from protloc.learning.examples import most_trusted
 from protloc.learning.label_rules import DCriterion
 from protloc.learning.limits import check_positive
 from protloc.learning.per_label import PerLabel, as_label_columns
@@ -53,7 +54,7 @@ class SemiSupervised(Learner):
         """Held-out scores are of the trusted lines, from classifiers that learned only those."""
         self._check()
         self.classes_, truth = as_label_columns(y)
-        trusted = _trusted(truth, context.tiers)
+        trusted = most_trusted(truth, context.tiers)
         pools = _pools(truth, context.tiers, trusted)
         labels, rng = truth & trusted[:, None], np.random.default_rng(self.random_state)
         #: For each wavelet and mode: the columns that it sees, and its classifiers.
@@ -127,12 +128,6 @@ def wavelet_columns(names: Sequence[str]) -> dict[str, np.ndarray]:
     owners = [found[1] if (found := WAVELET.match(name)) else "" for name in names]
     wavelets = [name for name in dict.fromkeys(owners) if name] or [""]
     return {name: np.flatnonzero(np.isin(owners, ["", name])) for name in wavelets}
-
-
-def _trusted(truth: np.ndarray, tiers: np.ndarray) -> np.ndarray:
-    """The best tier of each label: one that tier 1 lacks could never be confirmed otherwise."""
-    best = np.where(truth, tiers[:, None], np.inf).min(axis=0)
-    return (truth & (tiers[:, None] == best)).any(axis=1)
 
 
 def _pools(truth: np.ndarray, tiers: np.ndarray, trusted: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
+from protloc.learning.prototypes import Prototypes
 from protloc.stats.splits import link_groups
 
 #: Taught cells are repeated until they are as many as this share of a class's older examples,
@@ -79,8 +80,13 @@ def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
 
 def learns_stepwise(classifier: Classifier, new: Examples) -> bool:
     """Whether the learner can take these lines one at a time, with nothing fitted again."""
+    # Prototypes' feature weights and threshold suit only the classes that they were fitted to.
+    outgrown = isinstance(classifier.learner_, Prototypes) and set(new.classes()) - set(
+        classifier.classes_
+    )
     return (
         hasattr(classifier.learner_, "partial_fit")
+        and not outgrown
         and not classifier.multilabel_
         and all(len(labels) == 1 for labels in new.labels)
         and not new.context.picked.any()

@@ -89,7 +89,7 @@ def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.
     else:
         tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
         layers = [
-            _stretched(image, *display_range(image))[..., None] * np.float32(tints[role])
+            _stretched(image, *display_range(image))[..., None] * np.array(tints[role], np.float32)
             for role, image in channels.items()
             if role in tints
         ]

@@ -54,7 +54,7 @@ def is_speck(crop: Crop) -> bool:
     return bool(np.count_nonzero(values > 0.3 * values.max()) < SPECK * crop.scale**2)
 
 
-def _smoothed(crop: Crop) -> Image:
+def _smoothed(crop: Crop) -> np.ndarray:
     inside = blurred(crop.channels["protein"] * crop.mask, SIGMA)
     return inside / np.maximum(blurred(crop.mask, SIGMA), 1e-6)
 

@@ -35,7 +35,7 @@ def noise_left(sigma: float) -> float:
 
 def length(x: Image, y: Image) -> Image:
     """Of each vector. OpenCV's own differs in the last bit from one run to the next."""
-    return np.sqrt(x * x + y * y)
+    return np.sqrt(x * x + y * y, dtype=np.float32)
 
 
 def slope(image: Image) -> Image:

@@ -90,6 +90,9 @@ class Pupil:
 
 def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
     new = lesson.examples
+    if not model.classifier.learner.semi_supervised:
+        # Tiers rank candidates. Whoever teaches these cells means them to be learned.
+        new = replace(new, context=replace(new.context, tiers=np.ones(len(new), int)))
     about = f"Then it was taught these cells, which nothing above reflects: {lesson.counted()}."
     model = replace(
         model, about=(*model.about, about), proteins={**model.proteins, **lesson.proteins}

@@ -43,8 +43,8 @@ def model_and_plan(
         return model, plan, ()
     caution = (
         "These images differ in size from the model's, and no pixel size says why. They look most "
-        "like its own at the same magnification, and were read so. To be sure, give `pixel_size_um` "
-        "both for training and here."
+        "like its own at the same magnification, and were read so. To be sure, give "
+        "`pixel_size_um` both for training and here."
     )
     return model, plan, (caution,)
 

@@ -9,21 +9,9 @@ from protloc.core.locations import go_ids
 from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
-from protloc.workflows.calls import pooled_results
+from protloc.workflows.calls import RESULTS, pooled_results
 
-COLUMNS = (
-    "protein",
-    "condition",
-    "n_images",
-    "n_cells",
-    "n_counted",
-    "nuclear_ratio",
-    "compartment",
-    "predicted",
-    "best_guess",
-    "confidence",
-    "novelty",
-)
+COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS[:-1])
 
 
 def text_column(sheet: Sheet, name: str) -> pd.Series:

@@ -21,7 +21,7 @@ class Recipe:
     #: A part is a table of its `kind` and its parameters, which may be parts themselves.
     learner: dict[str, Any] = field(default_factory=lambda: {"kind": "default"})
     selection: dict[str, Any] | None = None
-    rule: dict[str, Any] = field(default_factory=lambda: {"kind": "d-criterion"})
+    rule: dict[str, Any] = field(default_factory=lambda: {"kind": "t-criterion"})
     pooling: Literal["mean", "vote"] = "mean"
     #: How many copies of each training cell are measured again with a perturbed outline.
     mask_copies: int = 0

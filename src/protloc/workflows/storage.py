@@ -65,7 +65,9 @@ def decode(value: Any, archive: zipfile.ZipFile) -> Any:
             return tuple(decode(items, archive))
         case {"$part": kind, "parameters": parameters, "fitted": fitted}:
             part = part_class(kind, Part)(**decode(parameters, archive))
-            vars(part).update({k: v for k, v in decode(fitted, archive).items() if _is_fitted(k)})
+            for name, learned in decode(fitted, archive).items():
+                if _is_fitted(name):
+                    setattr(part, name, learned)
             return part
         case dict():
             return {key: decode(each, archive) for key, each in value.get("$dict", value).items()}

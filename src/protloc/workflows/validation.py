@@ -11,7 +11,7 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, format_label_se
 from protloc.core.progress import progress
 from protloc.core.table import FeatureTable
 from protloc.learning.classifier import Classifier
-from protloc.learning.examples import label_matrix
+from protloc.learning.examples import label_matrix, most_trusted
 from protloc.stats.metrics import accuracies, confusion, intervals, per_class
 from protloc.stats.multilabel import multilabel_metrics
 from protloc.workflows.calls import RowCall, call_row
@@ -34,11 +34,12 @@ class Validation:
         return tuple(sorted(frozenset[str]().union(*self.dataset.labels)))
 
     def scored_rows(self) -> np.ndarray:
-        """The held-out rows that have cells and a label of the most trusted tier."""
-        labelled = np.array([bool(labels) for labels in self.dataset.labels])
+        """The held-out rows that have cells and a label, in its most trusted tier."""
         called = np.array([bool(call.image.get("best_guess")) for call in self.calls])
-        tiers = self.dataset.tiers
-        return np.flatnonzero(labelled & called & (tiers == tiers[labelled].min()))
+        return np.flatnonzero(called & self.trusted())
+
+    def trusted(self) -> np.ndarray:
+        return most_trusted(label_matrix(self.dataset.labels, self.classes), self.dataset.tiers)
 
     def matrices(self) -> tuple[np.ndarray, np.ndarray]:
         """The scored rows' true and guessed labels."""
