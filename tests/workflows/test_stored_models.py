@@ -1,0 +1,32 @@
+"""Models of every released format still open, and answer as they did when they were written.
+
+They were trained on simulated fields. `answers-v1.csv` has their calls for the cells of
+`field-v1.ome.tif`, which is simulated too. Never write these files again to make a test pass.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import protloc
+
+STORED = Path(__file__).parents[1] / "stored"
+ANSWERS = pd.read_csv(STORED / "answers-v1.csv")
+
+
+@pytest.mark.parametrize("name", ANSWERS["model"].unique())
+def test_a_stored_model_answers_as_it_did(name, tmp_path):
+    cells = protloc.locate(STORED / "field-v1.ome.tif", tmp_path, model=STORED / name).cells
+    expected = ANSWERS[ANSWERS["model"] == name]
+    assert list(cells["best_guess"]) == list(expected["best_guess"])
+    assert list(cells["confidence"]) == pytest.approx(list(expected["confidence"]), abs=0.02)
+    assert list(cells["novelty"]) == pytest.approx(list(expected["novelty"]), rel=0.05, abs=0.05)
+
+
+def test_a_stored_model_can_still_learn(tmp_path):
+    (tmp_path / "new.csv").write_text(f"image,location\n{STORED / 'field-v1.ome.tif'},New\n")
+    taught = protloc.learn(
+        STORED / "default-v1.model", tmp_path / "new.csv", tmp_path / "new.model"
+    )
+    assert protloc.inspect(taught.path)["model"]["classes"] == ["Cytosol", "New", "Nucleoli"]
