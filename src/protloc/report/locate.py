@@ -79,22 +79,34 @@ def _answer(line: dict[str, Any], colours: dict[str, str]) -> dict[str, Any]:
 
 def _galleries(run: Run, cells: pd.DataFrame, calls: list[str]) -> list[dict[str, Any]]:
     """For each call, the surest unflagged cells and the least sure of the others."""
-    tables = []
+    headings, tables = [], []
     for call in calls:
-        own = cells[cells["predicted"] == call]
-        if call in (UNKNOWN, NO_SIGNAL) or run.model is None:
-            tables += [spread(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
-            continue
-        ranked = own.sort_values("confidence", ascending=False, kind="stable")
-        surer = ranked[: (len(ranked) + 1) // 2]
-        typical = from_many_images(
-            surer.sort_values("flags", key=lambda f: f != "", kind="stable"), GALLERY
-        )
-        tables += [typical, from_many_images(ranked[len(surer) :][::-1], GALLERY)]
+        for title, own in _parts(call, cells[cells["predicted"] == call]):
+            headings.append({"call": call, "title": title, "count": len(own)})
+            if call in (UNKNOWN, NO_SIGNAL) or run.model is None:
+                tables += [spread(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
+            else:
+                tables += _surest_and_least_sure(own)
     drawn = with_portraits(run, *tables)
     return [
-        {"call": call, "typical": typical, "doubtful": doubtful}
-        for call, typical, doubtful in zip(calls, drawn[::2], drawn[1::2], strict=True)
+        heading | {"typical": typical, "doubtful": doubtful}
+        for heading, typical, doubtful in zip(headings, drawn[::2], drawn[1::2], strict=True)
+    ]
+
+
+def _parts(call: str, cells: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """A call's cells under their title; unknown ones by candidate pattern, if there are several."""
+    if "cluster" not in cells or cells["cluster"].nunique() < 2:
+        return [(call.replace(";", " and "), cells)]
+    return [(f"{call}, candidate pattern {n}", own) for n, own in cells.groupby("cluster")]
+
+
+def _surest_and_least_sure(cells: pd.DataFrame) -> list[pd.DataFrame]:
+    ranked = cells.sort_values("confidence", ascending=False, kind="stable")
+    surer = ranked[: (len(ranked) + 1) // 2]
+    unflagged_first = surer.sort_values("flags", key=lambda flags: flags != "", kind="stable")
+    return [
+        from_many_images(each, GALLERY) for each in (unflagged_first, ranked[len(surer) :][::-1])
     ]
 
 
@@ -107,10 +119,10 @@ def _distributions(run: Run, cells: pd.DataFrame, colours: dict[str, str]) -> di
         )
     }
     if run.model is not None:
-        plots["Confidence: the probability of the best guess, if the pattern is a known one."] = (
-            histogram(cells, "confidence", "confidence", colours)
-        )
-        plots[
-            "Novelty: right of the dotted line, a pattern is too unlike the known ones to name."
-        ] = histogram(cells, "novelty", "novelty", colours, run.model["novelty_threshold"])
+        caption = "Confidence: the probability of the best guess, if the pattern is a known one."
+        plots[caption] = histogram(cells, "confidence", "confidence", colours)
+        threshold = run.model["novelty_threshold"]
+        caption = "Novelty: how unlike the known patterns a cell is."
+        caption += "" if threshold is None else " Right of the dotted line it is not named."
+        plots[caption] = histogram(cells, "novelty", "novelty", colours, threshold)
     return plots
