@@ -15,8 +15,8 @@ from protloc.stats.changes import RATIO, find_changes, level_effects, pool_exper
 from protloc.stats.dose import response
 from protloc.stats.series import dose_curves, replicate_values
 from protloc.workflows.compare import measure_cells
-from protloc.workflows.compare_brightness import BrightnessProbe
-from protloc.workflows.model_use import choose_model, plan_for
+from protloc.workflows.compare_probe import ImagingProbe
+from protloc.workflows.model_use import model_and_plan
 from protloc.workflows.settings import Settings
 
 SCREENS = 200
@@ -123,8 +123,8 @@ class RealCells:
     def __init__(self, data: Path) -> None:
         settings = Settings.of({})
         self.sheet = open_input(data / "hpa-cells" / "sheet.csv", settings.read)
-        model = choose_model(None, self.sheet, settings)
-        self.plan, self.classifier = plan_for(model, self.sheet, settings), model.classifier
+        model, self.plan, _ = model_and_plan(None, self.sheet, settings)
+        self.classifier = model.classifier
         classifiers = [self.classifier] * len(self.sheet.table)
         _, self.cells, self.features, _ = measure_cells(
             self.sheet, self.plan, settings, classifiers
@@ -151,12 +151,10 @@ class RealCells:
         scores = cells.filter(regex="^score_")
         experiment = pool_experiment(cells, scores, self.features[cells.index], CONTROL)
         if all(before == after for before, after in moves):
-            # The slow check of brightness can only take hits away, so this is an upper bound.
+            # The slow check of imaging can only take hits away, so this is an upper bound.
             return find_changes(level_effects(experiment))
         classifiers = dict.fromkeys(design["protein"], self.classifier)
-        probe = BrightnessProbe(
-            list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0
-        )
+        probe = ImagingProbe(list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0)
         return find_changes(probe.level_effects())
 
 
@@ -164,14 +162,14 @@ def assembled(data: Path) -> list[Line]:
     real = RealCells(data)
     names = ["Cytosol"] * 3 + ["Nucleoplasm"] * 3 + ["Plasma membrane", "Nucleoli", "Mitochondria"]
     staying = [(name, name) for name in names]
-    hits = [real.screen(staying, 2 + number % 3)["moved"].any() for number in range(SCREENS)]
+    hits = [real.screen(staying, 2 + number % 3)["moved"].any() for number in range(SCREENS // 2)]
     lines = [
         (
-            "`hpa-cells` screens of nine still proteins with any hit, before the brightness check",
+            "`hpa-cells` screens of nine still proteins with any hit, before the imaging check",
             share(hits),
         )
     ]
-    for move, count in ((("Cytosol", "Nucleoplasm"), 40), (("Nucleoplasm", "Nucleoli"), 10)):
+    for move, count in ((("Cytosol", "Nucleoplasm"), 30), (("Nucleoplasm", "Nucleoli"), 5)):
         screens = [real.screen([move, *staying[:-2]], 4) for _ in range(count)]
         found = pd.DataFrame(
             each[each["protein"] == "0"].groupby("kind")["moved"].any() for each in screens

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from protloc.stats.changes import Allowance, find_changes, level_effects, pool_experiment
+from protloc.stats.changes import find_changes, level_effects, pool_experiment
 from protloc.stats.comparisons import CONFOUNDED, ONE_REPLICATE
 from protloc.stats.replicates import WHOLE_COURSE
 
@@ -130,9 +130,24 @@ def test_the_profile_finds_what_no_other_measure_does():
 
 def test_a_change_that_brightness_explains_is_no_move():
     parts = wells("control", [0, 0.01, 0.02]) + wells("drug", [0.3, 0.31, 0.32], intensity=0.25)
-    allowances = {("P", "drug"): Allowance(2, {"nuclear_ratio": np.array([0.35])})}
+    allowances = {("P", "drug"): {"nuclear_ratio": np.array([0.35])}}
     assert changes(parts)["moved"].item()
     assert not changes(parts, allowances)["moved"].item()
+
+
+def test_margins_of_features_that_did_not_shift_are_not_reported_against_a_profile_hit():
+    rng = np.random.default_rng(0)
+
+    def features(cells):
+        values = rng.normal(size=(len(cells), 40))
+        values[:, :20] += 4 * (cells[["condition"]] == "drug").to_numpy()
+        return values
+
+    parts = wells("control", [0, 0.1, 0.2]) + wells("drug", [0.2, 0.1, 0])
+    allowances = {("P", "drug"): {"profile": np.repeat([0.2, 2.0], 20)}}
+    profile = changes(parts, allowances, features=features).set_index("measure").loc["profile"]
+    assert profile["moved"]
+    assert 0 < profile["margin"] < profile["ci_low"]
 
 
 def test_doses_are_not_pooled():

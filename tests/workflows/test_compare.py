@@ -141,6 +141,14 @@ def test_rows_are_not_replicates_unless_the_sheet_says_so(sheet, model, tmp_path
     assert any("`replicate` column" in warning for warning in found.warnings)
 
 
+def test_one_patient_on_three_slides_is_not_three_replicates(sheet, model, tmp_path):
+    slides = variant(sheet, lambda t: t.assign(replicate=t["condition"], plate=list("123123")))
+    found = compare(slides, tmp_path, model=model)
+    assert found.changes[["p", "ci_low"]].isna().all(axis=None)
+    assert line(found, "A", ODD_NAME)["effect"] > 2
+    assert any("one patient" in warning for warning in found.warnings)
+
+
 def test_a_copied_picture_is_not_a_second_replicate(sheet, model, tmp_path):
     copied = variant(sheet, lambda t: t.assign(image=t["image"].iloc[[0, 1, 2, 3, 3, 3]].tolist()))
     found = compare(copied, tmp_path, model=model)
@@ -217,6 +225,12 @@ def test_tissue_is_compared_over_patients_with_no_starter_model(tmp_path):
     found = compare(tmp_path / "sheet.csv", tmp_path / "out", control="normal", channels=None)
     assert found.changes["measure"].tolist() == [RATIO, "profile"]
     assert "out of the nucleus" in found.summary[0]
+    profile = line(found, "P", "cancer", "profile")
+    assert profile["effect"] > 1
+    assert profile[["p", "q"]].isna().all()
+    assert not profile["moved"]
+    assert "architecture" in profile["note"]
+    assert profile["note"] in page(found)
     tissue = pd.read_csv(tmp_path / "out" / "tissue.csv").squeeze()
     assert tissue["between"] < min(tissue["within_normal"], tissue["within_cancer"])
 

@@ -7,7 +7,7 @@ import pytest
 
 from protloc.core.errors import InputError
 from protloc.io.sheet import Sheet
-from protloc.workflows.compare_design import NO_DOSE, place_cells, read_design
+from protloc.workflows.compare_design import NO_DOSE, START, place_cells, read_design
 
 
 def sheet_of(**columns):
@@ -64,3 +64,34 @@ def test_one_condition_at_one_time_is_refused():
     sheet = sheet_of(condition=["c", "c"])
     with pytest.raises(InputError, match="nothing to compare"):
         place_cells(pd.DataFrame({"row": [1, 2], "frame": 1}), read_design(sheet, "c"), sheet)
+
+
+def test_a_control_that_is_in_another_column_is_not_ignored():
+    sheet = sheet_of(genotype=["WT", "WT", "KO", "KO"], time=[0, 1, 0, 1])
+    with pytest.raises(InputError, match=r"condition `wt`.*column `genotype`"):
+        read_design(sheet, "wt")
+    with pytest.raises(InputError, match="Add a `condition` column"):
+        read_design(sheet, "DMSO")
+    assert read_design(sheet, "0").control == START
+    assert read_design(sheet_of(dose=[0, 1]), "0").control == NO_DOSE
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "is_single"),
+    [
+        ("replicate", "patient 7", True),
+        ("replicate", "P07", True),
+        ("replicate", "1", False),
+        ("replicate", "B2", False),
+        ("replicate", "", False),
+        ("well", "P07", False),
+    ],
+)
+def test_a_name_on_several_plates_is_one_source_unless_it_is_a_place(column, name, is_single):
+    sheet = sheet_of(condition=list("ccdd"), plate=[1, 2, 1, 2], **{column: ["x", "y", name, name]})
+    assert read_design(sheet, "c").single_sources() == ({("P", "d", 0)} if is_single else set())
+
+
+def test_time_lapses_that_are_named_as_replicates_show_one_protein():
+    table = pd.DataFrame({"image": ["a.tif", "b.tif"], "replicate": ["1", "2"]})
+    assert read_design(Sheet(table, Path("sheet.csv")), None).rows["protein"].nunique() == 1

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from protloc.stats.comparisons import ONE_SOURCE, TISSUE_PROFILE
 from protloc.stats.discoveries import screen_q
 from protloc.stats.effects import PROFILE, measure_effects, profile_effects, with_intervals
 from protloc.stats.replicates import (
@@ -32,19 +34,9 @@ _EFFECT_COLUMNS = [
 ]
 
 
-@dataclass(frozen=True)
-class Allowance:
-    """How far a change of brightness alone shifts the measures of one protein and condition."""
-
-    #: The size of the change, in log2 units, for which `shifts` holds.
-    doublings: float
-    #: By kind of measure, in the units of its `Replicates`.
-    shifts: Mapping[str, np.ndarray]
-
-    def at(self, kind: str, doublings: float) -> np.ndarray | float:
-        share = abs(doublings) / self.doublings
-        # The first steps of dimming can cost more than their share.
-        return self.shifts.get(kind, 0.0) * max(share, np.sqrt(share))
+#: How far imaging alone shifts one protein and condition: by kind of measure, in the units of its
+#: `Replicates`.
+Allowance = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,6 +47,9 @@ class Experiment:
     kinds: Mapping[str, Replicates]
     #: For each protein, the centre and spread by which its features were scaled.
     scales: Mapping[str, tuple[np.ndarray, np.ndarray]] = field(repr=False)
+    #: Each protein, condition and dose whose replicates all come from one patient or animal.
+    single_sources: frozenset[tuple[str, str, float]] = frozenset()
+    is_tissue: bool = False
 
     def scaled(self, protein: str, features: np.ndarray) -> np.ndarray:
         return _scale(features, *self.scales[protein])
@@ -107,27 +102,43 @@ def level_effects(
     """A line for each protein, condition, dose, time and measure, with `tries` of its readings."""
     parts = []
     for kind, replicates in experiment.kinds.items():
-        least = np.full(len(replicates.names), _LEAST_CHANGE[kind])
-
-        def margins(
-            protein: str,
-            condition: str,
-            doublings: float,
-            kind: str = kind,
-            least: np.ndarray = least,
-        ) -> np.ndarray:
-            allowance = (allowances or {}).get((protein, condition))
-            return least + (allowance.at(kind, doublings) if allowance else 0)
-
+        margins = partial(_margins, allowances or {}, kind, len(replicates.names))
         test = profile_effects if kind == PROFILE else measure_effects
         parts.append(test(replicates, experiment.control, margins).assign(kind=kind))
     columns = [*_EFFECT_COLUMNS, "kind"]
     effects = pd.concat([*parts, pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+    effects = _without_unsound_tests(effects, experiment)
     readings = [*LEVEL, "measure"]
     effects["tries"] = effects.groupby(readings)["p"].transform("count").clip(lower=1)
     effects = effects.sort_values("p", kind="stable").drop_duplicates(readings).sort_index()
     effects["p"] = (effects["p"] * effects["tries"]).clip(upper=1)
     return with_intervals(effects, 0.05 / effects["tries"]).reset_index(drop=True)
+
+
+def _margins(
+    allowances: Mapping[tuple[str, str], Allowance],
+    kind: str,
+    size: int,
+    protein: str,
+    condition: str,
+) -> np.ndarray:
+    allowance = allowances.get((protein, condition), {})
+    return np.full(size, _LEAST_CHANGE[kind]) + allowance.get(kind, 0)
+
+
+def _without_unsound_tests(effects: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
+    """Take the p-values that the numbers allow and the experiment does not, and say why."""
+    sources, control = experiment.single_sources, experiment.control
+    single = [
+        not sources.isdisjoint([(protein, condition, dose), (protein, control, 0.0)])
+        for protein, condition, dose in effects[[*CANDIDATE, "dose"]].itertuples(index=False)
+    ]
+    effects = effects.astype({"note": "str"})
+    unsound = effects["p"].notna() & np.array(single, bool)
+    effects.loc[unsound, ["se", "df", "p", "note"]] = [np.nan, np.nan, np.nan, ONE_SOURCE]
+    unsound = effects["p"].notna() & (effects["kind"] == PROFILE) & experiment.is_tissue
+    effects.loc[unsound, ["p", "note"]] = [np.nan, TISSUE_PROFILE]
+    return effects
 
 
 def find_changes(effects: pd.DataFrame) -> pd.DataFrame:

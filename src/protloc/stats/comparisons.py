@@ -15,6 +15,14 @@ ONE_REPLICATE = (
     "A p-value needs two replicates of the condition and two of the control, on shared plates. "
     "Cells, fields, doses and time points are not replicates."
 )
+ONE_SOURCE = (
+    "All rows of the condition, or of the control, have one `replicate` name, and one patient or "
+    "animal on several plates is one replicate. If they are independent, name them differently."
+)
+TISSUE_PROFILE = (
+    "In tissue, the profile also follows the architecture and the share of stained cells, so it "
+    "is not tested as a move."
+)
 
 
 @dataclass(frozen=True)

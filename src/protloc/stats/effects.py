@@ -13,9 +13,8 @@ from protloc.stats.rotation import rotation_p
 
 PROFILE = "profile"
 
-#: From a protein, a condition and its log2 change of brightness to the size of change in each
-#: measure that does not count as a move.
-Margins = Callable[[str, str, float], np.ndarray]
+#: From a protein and a condition to the size of change in each measure that is not a move.
+Margins = Callable[[str, str], np.ndarray]
 Test = Callable[[Replicates, list[Comparison], np.ndarray], dict[str, np.ndarray]]
 
 # No measure is known more finely than this, however closely its replicates agree.
@@ -59,7 +58,7 @@ def _effects(
                 brightness=np.nan_to_num([e.contrast.effect(brightness[e.lines]) for e in found]),
                 note=[each.obstacle for each in found],
             )
-            sizes = map(margins, lines["protein"], lines["condition"], lines["brightness"])
+            sizes = map(margins, lines["protein"], lines["condition"])
             results = test(replicates, found, np.array(list(sizes)))
             lines = lines.loc[lines.index.repeat(len(names))].assign(
                 measure=names * len(found), **{key: each.ravel() for key, each in results.items()}
@@ -116,24 +115,31 @@ def _rotation(
 
 
 def _rotate_one(replicates: Replicates, each: Comparison, margin: np.ndarray) -> list[float]:
-    """The effect is the root mean square shift, less what noise adds to it."""
+    """The effect is the root mean square shift, less what noise adds to it.
+
+    Each feature has its own margin. The one reported is the part of the shift that they take away.
+    """
     values, contrast = replicates.means[each.lines], each.contrast
     shift = contrast.effect(values)
     pooled = _pooled_variance(each).mean()
     sampling = _sampling_variance(replicates, each).mean()
     noise = max(pooled, contrast.variance(values).mean(), sampling, _LEAST_SE**2)
     effect = np.sqrt(max(np.mean(shift**2) - noise, 0))
-    allowed = np.sqrt(np.mean(margin**2))
+    beyond = np.sign(shift) * np.maximum(np.abs(shift) - margin, 0)
+    beyond *= max(1 - _MARGIN_SLACK * _rms(margin) / max(_rms(beyond), _LEAST_SE), 0)
+    allowed = _rms(shift) - _rms(beyond)
     if each.obstacle:
         return [effect, np.nan, np.nan, allowed, np.nan]
     along = contrast.variance(values @ shift / max(np.linalg.norm(shift), _LEAST_SE))
-    beyond = np.sign(shift) * np.maximum(np.abs(shift) - margin, 0)
-    beyond *= max(1 - _MARGIN_SLACK * allowed / max(np.sqrt(np.mean(beyond**2)), _LEAST_SE), 0)
     # Rotation takes all replicates to be equally variable; noisier ones than the rest count less.
     scaled = beyond * np.sqrt(pooled / noise / contrast.unit_variance)
-    p = rotation_p(scaled, each.residuals, each.residual_df)
+    p = rotation_p(scaled, each.residuals, each.residual_df) if effect >= allowed else 1.0
     se = max(np.sqrt(max(along, noise) / len(shift)), _LEAST_SE)
     return [effect, se, max(contrast.df, min(each.residual_df, 2)), allowed, p]
+
+
+def _rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))
 
 
 def _pooled_variance(each: Comparison) -> np.ndarray:

@@ -1,12 +1,14 @@
 """`protloc compare`: which proteins moved."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from protloc.core.errors import InputError, SetupError
+from protloc.core.errors import InputError
+from protloc.core.locations import ARTEFACT, NO_SIGNAL
 from protloc.io.inputs import open_input
 from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
@@ -22,7 +24,6 @@ from protloc.stats.effects import PROFILE
 from protloc.stats.replicates import WHOLE_COURSE
 from protloc.stats.series import dose_curves, replicate_values, time_courses
 from protloc.workflows.calls import call_row, cells_table, images_table
-from protloc.workflows.compare_brightness import BrightnessProbe
 from protloc.workflows.compare_design import (
     START,
     Design,
@@ -38,10 +39,10 @@ from protloc.workflows.compare_moves import (
     with_directions,
     with_untested,
 )
+from protloc.workflows.compare_probe import ImagingProbe
 from protloc.workflows.imaging import survey
 from protloc.workflows.measuring import Plan, measure_rows
-from protloc.workflows.model import Model
-from protloc.workflows.model_use import choose_model, plan_for
+from protloc.workflows.model_use import model_and_plan
 from protloc.workflows.proteins import protein_names
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result, ResultFolder
@@ -68,13 +69,17 @@ def compare(
     settings = Settings.of(options)
     sheet = open_input(input, settings.read)
     design = read_design(sheet, control)
-    chosen, plan, notes = _model_and_plan(model, sheet, settings)
+    chosen, plan, cautions = model_and_plan(model, sheet, settings)
+    if chosen is None:
+        default = load_recipe().features
+        imaging = survey(sheet, settings, default)
+        plan = Plan(settings.read, imaging.unit, default, imaging)
     folder = ResultFolder(
         out, "compare", sheet, settings, control=design.control, model=chosen and chosen.sha256
     )
     proteins = protein_names(sheet).tolist()
     classifiers, seen = unseen_classifiers(chosen, proteins, settings.seed) if chosen else ([], [])
-    images, cells, features, read_notes = measure_cells(sheet, plan, settings, classifiers)
+    images, cells, features, notes = measure_cells(sheet, plan, settings, classifiers)
     folder.write_tables(images=images, cells=cells)
     if not cells["row"].isin(design.rows.index).any():
         raise InputError(
@@ -82,10 +87,10 @@ def compare(
         )
 
     findings = _analyse(sheet, design, plan, classifiers, cells, features, settings.seed)
-    warnings = (*design_warnings(findings), *design.warnings, *seen)
+    warnings = (*design_warnings(findings), *design.warnings, *cautions, *seen)
     tables = _tables(findings, design)
     folder.write_tables(**tables)
-    run = run_for_report(folder, sheet, plan, [*notes, *read_notes], chosen)
+    run = run_for_report(folder, sheet, plan, notes, chosen)
     write_compare_report(run, images, cells, findings, warnings)
     folder.finish(model=run.model, notes=run.notes, warnings=warnings, time=findings.time_label)
     return Result(
@@ -96,23 +101,6 @@ def compare(
         summary=compare_summary(findings),
         warnings=warnings,
     )
-
-
-def _model_and_plan(
-    path: Path | str | None, sheet: Sheet, settings: Settings
-) -> tuple[Model | None, Plan, list[str]]:
-    """A named model must suit the images. The starter model is left out where it does not."""
-    notes: list[str] = []
-    if model := choose_model(path, sheet, settings):
-        try:
-            return model, plan_for(model, sheet, settings), notes
-        except SetupError as error:
-            if path is not None:
-                raise
-            notes.append(f"No location was scored. {error.cause}.")
-    features = load_recipe().features
-    imaging = survey(sheet, settings, features)
-    return None, Plan(settings.read, imaging.unit, features, imaging), notes
 
 
 def measure_cells(
@@ -128,6 +116,10 @@ def measure_cells(
             features.append(row.features.values)
     images = images_table(sheet, [call.image for call in calls])
     cells = cells_table([call.cells for call in calls])
+    if len(cells):
+        # A protein that gathers in one place saturates first: these may be the cells that moved.
+        real = (cells["compartment"] != NO_SIGNAL) & (cells["predicted"] != ARTEFACT)
+        cells["counted"] |= real & (cells["flags"] == "saturated")
     return images, cells, np.concatenate(features or [np.empty((0, 0), np.float32)]), list(notes)
 
 
@@ -146,12 +138,17 @@ def _analyse(
     cells = placed[placed["counted"] & ~repeated]
     values = features[cells.index]
     scores = [SCORE_PREFIX + name for name in classifiers[0].named_classes] if classifiers else []
-    experiment = pool_experiment(cells, cells[scores], values, design.control)
+    is_tissue = plan.imaging is not None and plan.imaging.stain == "ihc"
+    experiment = replace(
+        pool_experiment(cells, cells[scores], values, design.control),
+        single_sources=design.single_sources(),
+        is_tissue=is_tissue,
+    )
 
     by_protein = {
         name: classifiers[row - 1] for row, name in design.rows["protein"].items() if classifiers
     }
-    probe = BrightnessProbe(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
+    probe = ImagingProbe(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
     levels = probe.level_effects()
     measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
     changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
@@ -160,7 +157,6 @@ def _analyse(
     replicates = course = replicate_values(experiment)
     if design.control == START:
         course = replicates.assign(condition=design.rows["condition"].iloc[0])
-    is_tissue = plan.imaging is not None and plan.imaging.stain == "ihc"
     return Findings(
         control=design.control,
         time_label=time_label,

@@ -1,5 +1,6 @@
 """The experiment that a sheet describes: its control, replicates, doses and times."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,17 @@ class Design:
     control: str
     warnings: tuple[str, ...]
 
+    def single_sources(self) -> frozenset[tuple[str, str, float]]:
+        """Each protein, condition and dose with one replicate name, unless any plate could have it.
+
+        Well B02, or replicate 1, is another on each plate. "Patient 7" is not.
+        """
+        names = self.rows["replicate"]
+        is_place = (names == self.rows["well"]) | names.str.fullmatch(r"[A-H]\d\d?|[\d.]*")
+        keys = [self.rows[key] for key in (*CANDIDATE, "dose")]
+        single = (names.map(label_key).groupby(keys).nunique() == 1) & ~is_place.groupby(keys).any()
+        return frozenset(single.index[single])
+
 
 def read_design(sheet: Sheet, control: str | None) -> Design:
     """Raises, before anything is measured, if the sheet cannot be compared."""
@@ -43,7 +55,7 @@ def read_design(sheet: Sheet, control: str | None) -> Design:
     ).set_axis(sheet.table.index + 1)
     if (conditions == "").all() and (text_column(sheet, "protein") == "").all():
         series = rows["dose"].nunique() > 1 or rows["time"].nunique() > 1
-        rows["protein"] = "" if series else rows["protein"]
+        rows["protein"] = "" if series or (replicates != "").any() else rows["protein"]
 
     unnamed = (rows["condition"] == "") & (conditions != "").any()
     warnings = _left_out(rows, unnamed, "no `condition`")
@@ -80,12 +92,25 @@ def _control(rows: pd.DataFrame, control: str | None, sheet: Sheet) -> str:
     matching = [name for name in names if label_key(name) == label_key(control or "")]
     if len(names) > 1 and matching:
         return matching[0]
-    if len(names) == 1 and (matching or control is None or names == [""]):
+    holders = [
+        name
+        for name, column in sheet.table.items()
+        if control and label_key(control) in set(map(label_key, column.unique()))
+    ]
+    # The frames of a file are a series too, and no column shows them.
+    is_zero = re.fullmatch(r"0+(\.0*)?", (control or "").strip()) and (
+        not holders or (rows[["dose", "time"]] == 0).any(axis=None)
+    )
+    if len(names) == 1 and (matching or not control or is_zero):
         return NO_DOSE if (rows["dose"] == 0).any() and (rows["dose"] > 0).any() else START
     cause = f"No row has the condition `{control}`" if control else "No control was named"
-    raise InputError(
-        cause, f"Give one of these with --control: {some_of(names, _LISTED)}.", sheet.source
-    )
+    if names != [""]:
+        fix = f"Give one of these with --control: {some_of(names, _LISTED)}."
+    elif holders:
+        fix = f"The column `{holders[0]}` has that value. Copy it to a column named `condition`."
+    else:
+        fix = "Add a `condition` column, or leave out --control for a series of doses or times."
+    raise InputError(cause, fix, sheet.source)
 
 
 def _check_complete(rows: pd.DataFrame, column: str, sheet: Sheet) -> None:

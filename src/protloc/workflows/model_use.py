@@ -49,13 +49,6 @@ def model_and_plan(
     return model, plan, (caution,)
 
 
-def choose_model(path: Path | str | None, sheet: Sheet, settings: Settings) -> Model | None:
-    """The named model, or else the starter model. Tissue gets none unless one is named."""
-    if path is None and all(field.stain == "ihc" for field in sample_fields(sheet, settings)):
-        return None
-    return load_model(path)
-
-
 def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
     """Measure as the model's training images were. Raises if the input cannot suit it."""
     if model is None:
