@@ -27,7 +27,8 @@ def small(weights_folder):
 
 
 def test_a_narrow_plcnn_learns():
-    learner = part_class("plcnn", Learner)(width=1 / 16, epochs=4, batch_size=8).fit(*pictures())
+    narrow = part_class("plcnn", Learner)(width=1 / 16, epochs=4, batch_size=8, learning_rate=0.05)
+    learner = narrow.fit(*pictures())
     assert learner.losses_[-1, 0] < 0.85 * learner.losses_[0, 0]
 
 
@@ -99,11 +100,11 @@ def test_training_stops_early_and_keeps_the_best_epoch(small, monkeypatch):
     from protloc.neural.training import Training
 
     fitted = []
-    for epochs in (2, 30):
+    for patience in (1, 2):
         losses = iter([3.0, 1.0, 2.0, 1.5, 0.1])
         monkeypatch.setattr(Training, "_held_out_loss", lambda *_, each=losses: next(each))
-        fitted.append(small(epochs=epochs, patience=2).fit(*pictures(seed=2)))
-    assert len(fitted[1].losses_) == 4
+        fitted.append(small(epochs=30, patience=patience).fit(*pictures(seed=2)))
+    assert [len(each.losses_) for each in fitted] == [3, 4]
     np.testing.assert_allclose(*(each.weights_["head.weight"] for each in fitted), atol=1e-4)
 
 
@@ -146,7 +147,7 @@ def test_several_labels_are_learned(small):
 
 @pytest.mark.parametrize("architecture", ["test_resnet", "test_vit"])
 def test_a_fine_tuned_backbone_calls_and_notices_the_new(small, weights_folder, architecture):
-    learner = small(backbone=str(weights_folder(architecture))).fit(*pictures())
+    learner = small(backbone=str(weights_folder(architecture)), epochs=24).fit(*pictures())
     X, y = pictures(seed=1)
     assert learner.score(X, y) == 1
     assert learner.scores(255 - X).novelty.min() > learner.scores(X).novelty.max()

@@ -8,6 +8,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.default import DefaultLearner
+from protloc.learning.tuning import balanced_weights
 
 #: Columns whose names start so are one family, and all others the second.
 EMBEDDING = "embedding_"
@@ -58,17 +59,21 @@ class Fusion(Learner):
         return np.log(probability)
 
     def _fit_weights(self, evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Single labels' classes count equally, so that a rare one is not traded away."""
         even = np.full(evidence.shape[2], 1 / evidence.shape[2])
+        if len(truth) == 0:
+            return even
+        counts_for = len(truth) * balanced_weights(truth.argmax(axis=1))
 
         def loss(weights: np.ndarray) -> float:
             fused = evidence @ weights
             if self.multilabel_:
                 misfit = np.logaddexp(0, fused).sum() - fused[truth].sum()
             else:
-                misfit = -log_softmax(fused, axis=1)[truth].sum()
+                misfit = -counts_for @ log_softmax(fused, axis=1)[truth]
             return misfit + PRIOR * ((weights - even) ** 2).sum()
 
-        return minimize(loss, even, bounds=[(0, 1)] * len(even)).x if len(truth) else even
+        return minimize(loss, even, bounds=[(0, None)] * len(even)).x
 
     def _fused(self, opinions: list[Scores]) -> Scores:
         fused = self._evidence(opinions) @ self.weights_
