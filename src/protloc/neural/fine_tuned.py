@@ -17,10 +17,11 @@ from protloc.neural.weights import Weights, backbone, find_weights
 class TimmBody(Body):
     def __init__(self, architecture: str, side: int) -> None:
         super().__init__()
-        self.model: Any = backbone(architecture, side)
-        if hasattr(self.model, "cls_token") and self.model.global_pool == "token":
+        model: Any = backbone(architecture, side)
+        if hasattr(model, "cls_token") and model.global_pool == "token":
             # The class token's last value has no gradient in the patches, and so no Grad-CAM.
-            self.model.global_pool = "avg"
+            model.global_pool = "avg"
+        self.model = model
         try:
             with torch.no_grad():
                 self.width = self.model.eval()(torch.zeros(1, 3, side, side)).shape[1]

@@ -113,7 +113,7 @@ class NetworkLearner(PictureLearner):
         self.weights_ = {name: tensor.numpy() for name, tensor in best.items()}
         #: The training and the held-out loss of each epoch.
         self.losses_ = training.losses
-        vars(self).pop("network", None)
+        self.__dict__.pop("network", None)
 
     @cached_property
     def network(self) -> Network:

@@ -6,6 +6,7 @@ three stages, beside a DenseNet.
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -82,8 +83,9 @@ class ThreeBranches(Body):
         # With fewer channels in ResNet's strided shortcuts, torch's backward pass aborts on CPUs.
         residual = [narrowed(channels, 16) for channels in RESIDUAL_CHANNELS]
         plain = [narrowed(channels) for channels, _ in PLAIN_MODULES]
-        self.residual = ResNet(
-            BasicBlock, (2, 2, 2, 2), num_classes=0, channels=tuple(residual), zero_init_last=False
+        block: Any = BasicBlock  # timm's annotations do not fit its own use.
+        self.residual: Any = ResNet(
+            block, (2, 2, 2, 2), num_classes=0, channels=tuple(residual), zero_init_last=False
         )
         self.plain = Plain(plain)
         self.dense = DenseNet(narrowed(GROWTH), (6, 12, 24, 16), num_classes=0)

@@ -156,7 +156,7 @@ class Training:
 def turned(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each picture in one of the eight ways that flips and quarter turns can lay it."""
     flipped = [each[..., ::-1] if rng.integers(2) else each for each in X]
-    return np.array([np.rot90(each, rng.integers(4), axes=(1, 2)) for each in flipped])
+    return np.array([np.rot90(each, int(rng.integers(4)), axes=(1, 2)) for each in flipped])
 
 
 def _compact(state: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -83,7 +83,7 @@ def backbone(architecture: str, side: int) -> nn.Module:
     if ":" in architecture or not timm.is_model(architecture):
         raise SetupError(f"timm has no network `{architecture}`", "Upgrade timm.")
     config = timm.models.get_pretrained_cfg(architecture)
-    size = {"img_size": side} if config and config.fixed_input_size else {}
+    size: dict[str, Any] = {"img_size": side} if config and config.fixed_input_size else {}
     return timm.create_model(architecture, num_classes=0, **size)
 
 
