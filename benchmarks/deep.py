@@ -35,6 +35,6 @@ def run(data: Path) -> str:
             "",
             "Accuracy / macro-F1, as `protloc evaluate` scores them on the sheets' folds; "
             "`randtag` is held out by clone. The depth and the pooling of the tokens were chosen "
-            "on the first three sets, so expect somewhat less on others.",
+            "on these sets, so expect somewhat less on others.",
         ]
     )

@@ -76,6 +76,17 @@ def test_a_cell_that_fills_its_square_gets_timms_own_answer(weights_folder):
     np.testing.assert_allclose(features.measure([crop], ROLES).values[0], expected, atol=1e-4)
 
 
+def test_patches_are_pooled_by_compartment(weights_folder):
+    features, crop = feature_set(f"embedding:{weights_folder('test_vit')}"), cell()
+    left = crop.mask & (np.arange(113) < 40)
+    crops = [replace(crop, nucleus=each) for each in (left, crop.mask & ~left, left & False)]
+    values = features.measure(crops, ("protein", "nucleus")).values
+    first, swapped, missing = values.reshape(3, 3, -1)
+    np.testing.assert_allclose(first, swapped[[0, 2, 1]], atol=1e-4)
+    np.testing.assert_allclose(missing[1], missing[2], atol=1e-4)
+    assert np.abs(first[1] - first[2]).max() > 0.01
+
+
 def test_dinov2_in_timms_network_gives_what_transformers_gives():
     import torch
 

@@ -1,7 +1,6 @@
 """What a frozen, pretrained network makes of the protein's picture."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -36,17 +35,24 @@ CPU_BATCH, GPU_BATCH = 4, 64
 class Picture(NamedTuple):
     protein: Image
     cover: Image
+    #: What patches are pooled over: nucleus and cytoplasm, or without nuclei the protein itself.
+    regions: tuple[Image, ...]
 
     @staticmethod
-    def of(crop: Crop) -> "Picture":
+    def of(crop: Crop, with_nucleus: bool = False) -> "Picture":
         square = Square(crop, SIDE)
-        return Picture(square.picture(crop.channels["protein"]), square.cover(crop.mask))
+        protein, cover = square.picture(crop.channels["protein"]), square.cover(crop.mask)
+        if not with_nucleus:
+            return Picture(protein, cover, (protein,))
+        nucleus = np.zeros_like(crop.mask) if crop.nucleus is None else crop.nucleus
+        return Picture(protein, cover, (square.cover(nucleus), square.cover(~nucleus)))
 
 
 class Embedding(FeatureSet):
     """`embedding:NAME`. It runs in float32 on every device, so values do not depend on which."""
 
     name = "embedding"
+    uses = ("nucleus",)
     scale_free = True
 
     def __init__(self, option: str = "") -> None:
@@ -55,35 +61,35 @@ class Embedding(FeatureSet):
         self.weights = find_weights(option or DEFAULT_WEIGHTS)
         self.model: Any = backbone(self.weights.architecture, SIDE).eval()
         self.weights.load_into(self.model)
+        self._widths: dict[int, int] = {}
 
     def revision(self) -> str:
         return self.weights.revision
 
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
-        return self._names
-
-    @cached_property
-    def _names(self) -> tuple[str, ...]:
-        dot = np.pad(np.ones((1, 1), np.float32), (0, SIDE - 1))
-        width = self.embed([Picture(dot, dot)]).shape[1]
+        n_regions = 2 if "nucleus" in roles else 1
+        if n_regions not in self._widths:
+            dot = np.pad(np.ones((1, 1), np.float32), (0, SIDE - 1))
+            self._widths[n_regions] = self.embed([Picture(dot, dot, (dot,) * n_regions)]).shape[1]
         prefix = EMBEDDING + (f"{self.option}_" if self.option else "")
-        return tuple(f"{prefix}{i}" for i in range(width))
+        return tuple(f"{prefix}{i}" for i in range(self._widths[n_regions]))
 
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         """A field too large to shrink to one picture gets the mean of its tiles."""
+        names = self.names(roles)
         pieces = [(line, piece) for line, crop in enumerate(crops) for piece in tiles(crop)]
-        sums, areas = np.zeros((len(crops), len(self._names))), np.zeros((len(crops), 1))
+        sums, areas = np.zeros((len(crops), len(names))), np.zeros((len(crops), 1))
         # Like with like, so that a batch needs little padding.
         pieces.sort(key=lambda each: _filled_share(each[1].mask))
         size = CPU_BATCH if best_device().type == "cpu" else GPU_BATCH
         for start in range(0, len(pieces), size):
             batch = pieces[start : start + size]
-            vectors = self.embed([Picture.of(piece) for _, piece in batch])
+            vectors = self.embed([Picture.of(piece, "nucleus" in roles) for _, piece in batch])
             for (line, piece), vector in zip(batch, vectors, strict=True):
                 area = np.count_nonzero(piece.mask)
                 sums[line] += area * vector
                 areas[line] += area
-        return FeatureTable(self._names, (sums / areas).astype(np.float32))
+        return FeatureTable(names, (sums / areas).astype(np.float32))
 
     @torch.inference_mode()
     def embed(self, pictures: Sequence[Picture]) -> np.ndarray:
@@ -111,16 +117,20 @@ def _by_patch(planes: Sequence[Image], grid: tuple[int, int]) -> Tensor:
 
 
 def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> Tensor:
-    """The first token, and the mean of the patches weighted by their protein.
+    """The first token, and the mean of the patches in each region.
 
     Only the cell's own patches are run: the empty ones can be most of the work.
     """
     grid, n_prefix = model.patch_embed.grid_size, model.num_prefix_tokens
     cover = _by_patch([each.cover for each in pictures], grid)
     kept = cover >= MIN_COVER * cover.amax(dim=1, keepdim=True)
-    weights = (_by_patch([each.protein for each in pictures], grid) + 1e-3 * cover) * kept
+    regions = torch.stack([_by_patch(each.regions, grid).T for each in pictures])
+    # An empty region takes the whole cell's mean.
+    weights = (regions + 1e-3 * cover[..., None]) * kept[..., None]
     kept = torch.nn.functional.pad(kept, (n_prefix, 0), value=True)
-    weights = torch.nn.functional.pad(weights / weights.sum(dim=1, keepdim=True), (n_prefix, 0))
+    weights = torch.nn.functional.pad(
+        weights / weights.sum(dim=1, keepdim=True), (0, 0, n_prefix, 0)
+    )
     # Each line's kept tokens come first, and those after them only pad it to the longest.
     order = (~kept).argsort(dim=1, stable=True)[:, : int(kept.sum(dim=1).max())]
     lines = torch.arange(len(order))[:, None]
@@ -129,4 +139,4 @@ def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> T
     for block in model.blocks[: ceil(DEPTH * len(model.blocks))]:
         tokens = block(tokens, attn_mask=kept[:, None, None])
     tokens = model.norm(tokens)
-    return torch.cat([tokens[:, 0], (weights[:, None] @ tokens)[:, 0]], dim=1)
+    return torch.cat([tokens[:, 0], (weights.mT @ tokens).flatten(1)], dim=1)
