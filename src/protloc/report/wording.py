@@ -12,7 +12,7 @@ COMPARTMENTS = {
     "cytoplasmic": "Mostly in the cytoplasm",
     "both": "In both nucleus and cytoplasm",
 }
-MAX_SENTENCES = 6
+MAX_SENTENCES = 12
 
 
 def percent(share: float | None) -> str:
