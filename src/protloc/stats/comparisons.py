@@ -75,7 +75,7 @@ def comparisons(
         weights = replicates.weights[lines]
         residuals, df = additive_residuals(replicates.means[lines], groups, blocks, weights)
         if len(residuals) > residuals.shape[1]:
-            residuals = np.linalg.qr(residuals, mode="r")
+            residuals = np.asarray(np.linalg.qr(residuals, mode="r"))
         for group in np.unique(groups[~is_control]):
             treated = groups == group
             used, obstacle = _usable(treated, is_control, blocks)

@@ -65,7 +65,7 @@ def _levels(segmented: Segmented) -> np.ndarray:
     return 2 * np.arcsinh(4 * _smooth(segmented) / _signal(segmented))
 
 
-def _detail(image: Image) -> Image:
+def _detail(image: Image) -> np.ndarray:
     """The finest diagonal detail, which has the spread of white noise."""
     return np.diff(np.diff(image, axis=0, prepend=image[:1]), axis=1, prepend=0) / 2
 

@@ -22,6 +22,8 @@ Outcome = TypeVar("Outcome")
 ROWS_FOR_A_WORKER = 24
 #: Enough rows in flight that one slow row does not leave the other workers idle.
 ROWS_AHEAD = 4
+#: Workers wait this long behind a slow row, and outlive a killed run by no more.
+IDLE_SECONDS = 120
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
@@ -75,7 +77,13 @@ def _map_in_workers(
     if_fatal: Callable[[Item], Outcome] | None,
 ) -> Iterator[Outcome]:
     # Loky's workers, unlike multiprocessing's, need no `__main__` guard in a user's script.
-    pool = partial(loky.get_reusable_executor, jobs, initializer=_start_worker, env=ONE_THREAD)
+    pool = partial(
+        loky.get_reusable_executor,
+        jobs,
+        timeout=IDLE_SECONDS,
+        initializer=_start_worker,
+        env=ONE_THREAD,
+    )
     waiting: deque[Item] = deque()
     futures: deque[loky.Future] = deque()
     executor = pool()

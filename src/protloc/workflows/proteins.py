@@ -64,7 +64,8 @@ def proteins_table(
 ) -> pd.DataFrame:
     """Each image with signal has one voice, however many cells it has."""
     keys = _pooled_by(sheet)
-    lines, line_of_row = [], np.zeros(len(images), int)
+    lines: list[dict[str, object]] = []
+    line_of_row = np.zeros(len(images), int)
     for key, own in images.groupby([keys[name] for name in keys], sort=False):
         line_of_row[own.index] = len(lines)
         calls = [call for row in own.index if (call := pooled[row]) is not None]
