@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+# Tests run in a process for each core, where libraries' own threads only fight over the cores.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(name, "1")
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -33,9 +33,9 @@ def noise_left(sigma: float) -> float:
     return float(1 / (2 * np.sqrt(np.pi) * sigma))
 
 
-def length(x: Image, y: Image) -> Image:
+def length(x: Image, y: Image) -> np.ndarray:
     """Of each vector. OpenCV's own differs in the last bit from one run to the next."""
-    return np.sqrt(x * x + y * y, dtype=np.float32)
+    return np.sqrt(x * x + y * y)
 
 
 def slope(image: Image) -> Image:
