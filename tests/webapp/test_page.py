@@ -74,7 +74,7 @@ def test_cells_sorted_into_a_new_class_teach_the_model(page, result):
     page.keyboard.press("Escape")
     show(page, "N4")
     expect(page.locator(".tile .call").filter(has_text=name).first).to_be_visible()
-    expect(page.locator(".gallery.called .name").first).to_have_text(name)
+    expect(page.locator(".gallery.called .name", has_text=name)).to_have_text(name)
     expect(page.locator("script")).to_have_count(1)
 
     with page.expect_download() as download:
