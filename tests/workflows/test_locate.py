@@ -13,6 +13,7 @@ import protloc
 from protloc.io.simulation import simulate_field
 from protloc.io.tables import read_csv
 from protloc.workflows.calls import counted_cells
+from protloc.workflows.imaging import Imaging
 
 RESULTS = [
     "nuclear_ratio",
@@ -188,7 +189,7 @@ def test_images_of_unnamed_proteins_are_not_pooled(labelled_sheet, three_class_m
     assert list(proteins["best_guess"]) == ["Nucleoplasm", "Cytosol", "Nucleoli"]
 
 
-def test_a_fixed_scale_recipe_is_rescaled_to_its_model(labelled_sheet, tmp_path):
+def test_a_fixed_scale_recipe_is_rescaled_to_its_model(labelled_sheet, tmp_path, monkeypatch):
     model = protloc.train(
         labelled_sheet, tmp_path / "m", features="spectra,histogram", learner="svm"
     )
@@ -196,7 +197,9 @@ def test_a_fixed_scale_recipe_is_rescaled_to_its_model(labelled_sheet, tmp_path)
     variants = {"same": np.copy, "tripled": lambda image: image.repeat(3, 0).repeat(3, 1)}
     images = locate_variants(tmp_path, model.path, field, variants)
     assert list(images["best_guess"]) == ["Nucleoli", "Nucleoli"]
-    assert images["novelty"][1] == pytest.approx(images["novelty"][0], rel=0.5)
+    monkeypatch.setattr(Imaging, "zoom", lambda *_: 1.0)
+    unscaled = protloc.locate(tmp_path / "sheet.csv", tmp_path / "unscaled", model=model.path)
+    assert unscaled.images["novelty"][1] > 1.5 * images["novelty"][1]
 
 
 def test_nucleus_masks_stand_in_for_a_stain(tmp_path):

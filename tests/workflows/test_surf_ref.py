@@ -40,4 +40,7 @@ def test_each_fold_finds_its_words_without_the_images_that_it_tests(tmp_path, mo
     sheet = write_sheet(tmp_path, rows)
     cells = protloc.evaluate(sheet, tmp_path / "out", recipe="surf-ref", jobs=1).cells
     folds = [set(cells["fingerprint"][np.isin(cells["row"], own)]) for own in ([3, 4], [1, 2])]
-    assert [set(images) for images in seen] == folds
+    # Inner folds fit further vocabularies, each from a part of the same training images.
+    within = [[set(images) <= fold for fold in folds].index(True) for images in seen]
+    assert within == sorted(within)
+    assert set(within) == {0, 1}
