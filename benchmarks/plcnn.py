@@ -13,7 +13,7 @@ from protloc.workflows.settings import Settings
 from protloc.workflows.validation import cross_validate
 
 SIDE = 96
-SMALLER = {"epochs": 5, "batch_size": 16, "learning_rate": 0.005}
+SMALLER = {"epochs": 10, "batch_size": 16, "learning_rate": 0.005}
 LEARNERS = {
     "PLCNN": {"kind": "plcnn"},
     "ResNet-18": {"kind": "fine-tuned", "backbone": "timm/resnet18.a1_in1k"},
