@@ -23,3 +23,19 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PROTLOC_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def screen(tmp_path_factory):
+    """A simulated screen to review. Its helper loads NumPy, which must follow the thread limits."""
+    from helpers.reviews import shared_screen
+
+    return shared_screen(tmp_path_factory)
+
+
+@pytest.fixture
+def result(screen, tmp_path):
+    """A copy of that screen's result folder, for one test to change."""
+    from helpers.reviews import copied
+
+    return copied(screen.result, tmp_path)

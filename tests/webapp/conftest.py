@@ -1,21 +1,10 @@
 from contextlib import ExitStack
 
 import pytest
-from helpers.reviews import copied, shared_screen
 
 from protloc.webapp.desk import Desk
 from protloc.webapp.review import serving
 from protloc.workflows.finished_run import FinishedRun
-
-
-@pytest.fixture
-def screen(tmp_path_factory):
-    return shared_screen(tmp_path_factory)
-
-
-@pytest.fixture
-def result(screen, tmp_path):
-    return copied(screen.result, tmp_path)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.reviews import NEW, copied, label, lines_of, shared_screen
+from helpers.reviews import NEW, copied, label, lines_of
 from helpers.sheets import edit_sheet
 
 import protloc
@@ -10,16 +10,6 @@ from protloc.io.tables import read_csv
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.labelling import Labelling
 from protloc.workflows.places import matching_cells
-
-
-@pytest.fixture
-def screen(tmp_path_factory):
-    return shared_screen(tmp_path_factory)
-
-
-@pytest.fixture
-def result(screen, tmp_path):
-    return copied(screen.result, tmp_path)
 
 
 def test_a_cell_is_found_in_a_new_outline_but_not_in_a_neighbour_or_the_whole_image():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers.reviews import KNOWN, NEW, copied, label, lines_of, shared_screen
+from helpers.reviews import KNOWN, NEW, copied, label, lines_of
 from helpers.sheets import edit_sheet, write_sheet
 from typer.testing import CliRunner
 
@@ -20,16 +20,6 @@ from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import load_model, save_model
 from protloc.workflows.run_features import run_features
-
-
-@pytest.fixture
-def screen(tmp_path_factory):
-    return shared_screen(tmp_path_factory)
-
-
-@pytest.fixture
-def result(screen, tmp_path):
-    return copied(screen.result, tmp_path)
 
 
 def learned(model, labels, out, **options):
