@@ -114,7 +114,7 @@ class Learner(ClassifierMixin, Part):
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
         """Fit, and return each line's scores from a fit that did not see its group (NaN if none).
 
-        Override it where fitting yields them anyway. None makes the caller run inner folds.
+        None makes the caller run inner folds.
         """
         self.fit(X, y, context)
         return None
@@ -132,6 +132,17 @@ class Learner(ClassifierMixin, Part):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+class SelfScoringLearner(Learner):
+    """A learner that holds groups out anyway while it fits, and so defines `fit_held_out`."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+        self.fit_held_out(X, y, context or Context.plain(X))
+        return self
+
+    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
+        raise NotImplementedError
 
 
 class Selector(Part):

@@ -1,12 +1,12 @@
 """The default learner: kernel ridge regression on label sets, calibrated on held-out groups."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.class_distances import ClassDistances, sign_weights
 from protloc.learning.kernel_ridge import KernelRidge
 from protloc.learning.scaling import Scaler
@@ -30,7 +30,7 @@ class Raw(NamedTuple):
     signs: np.ndarray
 
 
-class DefaultLearner(Learner):
+class DefaultLearner(SelfScoringLearner):
     """Each label set seen in training is a class. A label's probability is built from its sets'."""
 
     kind = "default"
@@ -38,10 +38,6 @@ class DefaultLearner(Learner):
 
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         distinct, sets = np.unique(y, axis=0, return_inverse=True)

@@ -1,12 +1,10 @@
 """Late fusion: a learner for each family of features, and weights for their opinions."""
 
-from typing import Self
-
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
-from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.default import DefaultLearner
 from protloc.learning.tuning import balanced_weights
 
@@ -16,7 +14,7 @@ EMBEDDING = "embedding_"
 PRIOR = 2.0
 
 
-class Fusion(Learner):
+class Fusion(SelfScoringLearner):
     """A weighted product of probabilities, with weights fitted on held-out groups.
 
     Given all columns at once, a learner would drown a few good features in many poor ones. Here a
@@ -28,10 +26,6 @@ class Fusion(Learner):
 
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         embedded = np.array([name.startswith(EMBEDDING) for name in context.names])

@@ -1,18 +1,16 @@
 """Binary relevance: one yes-or-no learner for each label (Boutell et al. 2004)."""
 
-from typing import Self
-
 import numpy as np
 from sklearn.base import clone
 
-from protloc.learning.base import Context, Learner, Scores, Selector
+from protloc.learning.base import Context, Learner, Scores, Selector, SelfScoringLearner
 from protloc.learning.svm import Svm
 
 #: The margin of a label that no training line has: log-odds of about one in a billion.
 NEVER = -20.0
 
 
-class PerLabel(Learner):
+class PerLabel(SelfScoringLearner):
     """Fits a copy of `learner`, after a copy of `selection` if there is one, for each label.
 
     `learner` is an SVM by default, and may be a tuple with one for each label.
@@ -28,10 +26,6 @@ class PerLabel(Learner):
     ) -> None:
         self.learner = learner
         self.selection = selection
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
         self.exclusive_ = y.ndim == 1

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from protloc.learning.base import Learner
+from protloc.learning.base import SelfScoringLearner
 
 #: Which of `FeatureTable.arrays` holds the pictures.
 PIXELS = "pixels"
 
 
-class PictureLearner(Learner):
+class PictureLearner(SelfScoringLearner):
     """Its `X` is a stack of 8-bit squares: cell, channel (the protein first), y, x."""
 
     def attention(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.feature_weights import adjust_weights, learn_weights
 from protloc.learning.limits import check_counts
 from protloc.learning.reduction import chang_reduction, choose_medoids
@@ -30,7 +30,7 @@ NEAR = 0.95
 Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Prototypes(Learner):
+class Prototypes(SelfScoringLearner):
     """Calls a line by the class that first gathers `k` prototypes around it.
 
     Distance is the weighted mean absolute difference of features scaled to their training range.
@@ -51,10 +51,6 @@ class Prototypes(Learner):
     ) -> None:
         self.k, self.per_class, self.reduce = k, per_class, reduce
         self.weighted, self.random_state = weighted, random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         check_counts(self, "k", "per_class")

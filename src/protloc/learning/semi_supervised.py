@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from protloc.core.errors import SetupError
-from protloc.learning.base import Context, Learner, Rule, Scores, Selector
+from protloc.learning.base import Context, Learner, Rule, Scores, Selector, SelfScoringLearner
 from protloc.learning.cotraining import Lesson, Member, cotrain, set_numbers
 from protloc.learning.examples import most_trusted
 from protloc.learning.label_rules import DCriterion
@@ -21,7 +21,7 @@ from protloc.learning.tuning import scored_splits
 WAVELET = re.compile(r"ihc_(db\d+)_")
 
 
-class SemiSupervised(Learner):
+class SemiSupervised(SelfScoringLearner):
     """Learns the trusted lines, then those candidates whose labels it can confirm, tier by tier.
 
     Each wavelet of the `ihc` features gets its own `selection`, made on the trusted lines, and its
@@ -45,10 +45,6 @@ class SemiSupervised(Learner):
     ) -> None:
         self.learner, self.selection, self.rule = learner, selection, rule
         self.modes, self.stop_below, self.random_state = modes, stop_below, random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         """Held-out scores are of the trusted lines, from classifiers that learned only those."""

@@ -1,14 +1,13 @@
 """The support vector machine of the Coelho and Xu papers."""
 
 from itertools import combinations, product
-from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.limits import check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import Split, blocks, calibrate, sample_lines, scored_splits
@@ -22,7 +21,7 @@ TUNING_LINES = 2000
 LANDMARKS = 1000
 
 
-class Svm(Learner):
+class Svm(SelfScoringLearner):
     """An RBF machine for each pair of classes, on standardised features with balanced classes.
 
     `C` and `gamma` are tuned on held-out log loss unless given. A class scores the worst of its
@@ -36,10 +35,6 @@ class Svm(Learner):
         self, C: float | None = None, gamma: float | None = None, random_state: int = 0
     ) -> None:
         self.C, self.gamma, self.random_state = C, gamma, random_state
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         check_positive(self, "C", "gamma")

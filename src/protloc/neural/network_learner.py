@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import torch
@@ -52,10 +51,6 @@ class NetworkLearner(PictureLearner):
     def _start(self, network: Network) -> None:
         """Load the pretrained weights."""
         raise NotImplementedError
-
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
-        return self
 
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         self._check(X)
