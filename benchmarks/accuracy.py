@@ -8,11 +8,11 @@ import numpy as np
 from protloc.io.inputs import open_input
 from protloc.stats.splits import assign_folds
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import Validation, cross_validate
 from protloc.workflows.imaging import Imaging
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import Validation, cross_validate
 
 SETS = ("hpa-cells", "hela", "cho", "randtag")
 RESHUFFLES = 3

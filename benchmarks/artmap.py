@@ -10,10 +10,10 @@ from protloc.io.inputs import open_input
 from protloc.learning.examples import label_matrix
 from protloc.stats.splits import assign_folds
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import cross_validate
 from protloc.workflows.recipe import Recipe, load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import cross_validate
 
 
 def measure(sheet: Path, recipe: Recipe) -> Dataset:

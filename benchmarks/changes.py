@@ -15,7 +15,7 @@ from protloc.stats.changes import RATIO, find_changes, level_effects, pool_exper
 from protloc.stats.dose import response
 from protloc.stats.series import dose_curves, replicate_values
 from protloc.workflows.compare import measure_cells
-from protloc.workflows.compare_probe import ImagingProbe
+from protloc.workflows.comparing.probe import ImagingProbe
 from protloc.workflows.model_use import model_and_plan
 from protloc.workflows.settings import Settings
 

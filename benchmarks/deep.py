@@ -5,10 +5,10 @@ from pathlib import Path
 
 from protloc.io.inputs import open_input
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import cross_validate
 from protloc.workflows.recipe import Recipe, load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import cross_validate
 
 SETS = ("cho", "randtag", "hela", "hpa-cells")
 

@@ -15,11 +15,11 @@ from protloc.learning.fusion import EMBEDDING
 from protloc.neural.embedding import Picture
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import Validation, cross_validate
 from protloc.workflows.measuring import segment_row
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import Validation, cross_validate
 
 #: Cells that fill most of their square, which is the worst case; and whole fields.
 SETS = ("hela", "randtag")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks.accuracy import measured
-from protloc.workflows.folds import main_split
-from protloc.workflows.novelty import SCORES, novelty_experiment
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.novelty import SCORES, novelty_experiment
 from protloc.workflows.recipe import load_recipe
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from protloc.io.inputs import open_input
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import ALWAYS_TRAINS, main_split
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, main_split
+from protloc.workflows.evaluating.validation import cross_validate
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import cross_validate
 
 SIDE = 96
 SMALLER = {"epochs": 10, "batch_size": 16, "learning_rate": 0.005}

@@ -17,10 +17,10 @@ from protloc.io.fields import read_fields
 from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import call_rows
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.segmenting import Segmented
-from protloc.workflows.validation import call_rows
 
 Change = Callable[[Field, np.random.Generator], Field]
 

@@ -9,7 +9,7 @@ from protloc.io.inputs import open_input
 from protloc.learning.examples import Examples
 from protloc.learning.tuning import sample_lines
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
 

@@ -8,10 +8,10 @@ from protloc.features.surf import LENGTH
 from protloc.io.inputs import open_input
 from protloc.stats.significance import bayesian_significance, paired_difference
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import main_split
+from protloc.workflows.evaluating.folds import main_split
+from protloc.workflows.evaluating.validation import Validation, cross_validate
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.validation import Validation, cross_validate
 
 SETS = ("cho", "randtag", "hpa-cells")
 RECIPE = load_recipe("surf-ref")

@@ -21,14 +21,14 @@ from protloc.learning.classifier import Classifier
 from protloc.webapp.desk import Desk
 from protloc.webapp.review import serving
 from protloc.workflows.dataset import Dataset
+from protloc.workflows.evaluating.validation import call_rows
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import Model, load_model, save_model
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.sheet_lesson import sheet_lesson
-from protloc.workflows.validation import call_rows
+from protloc.workflows.teaching.labelling import Labelling
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.sheet_lesson import sheet_lesson
 
 NEW, CELLS, DRAWS = "Nucleoli", 10, 4
 #: True once the thumbnails that are in the window have arrived.

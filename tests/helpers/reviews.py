@@ -10,7 +10,7 @@ from helpers.sheets import write_sheet
 
 import protloc
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
+from protloc.workflows.teaching.labelling import Labelling
 
 KNOWN, NEW = ("Cytosol", "Nucleoplasm"), "Nucleoli"
 

@@ -12,8 +12,8 @@ from protloc.core.table import FeatureTable
 from protloc.io.simulation import simulate_field
 from protloc.learning.base import Context
 from protloc.learning.examples import Examples
-from protloc.workflows.lessons import Lesson, Pupil
 from protloc.workflows.model import STARTER, load_model
+from protloc.workflows.teaching.lessons import Lesson, Pupil
 from starter.measuring import measure
 
 KNOWN = ("Cytosol", "Nucleoplasm", "Nucleoli", "Mitochondria")

@@ -17,8 +17,8 @@ from helpers.reviews import NEW, copied, label, lines_of
 import protloc
 from protloc import InputError
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
 from protloc.workflows.model import load_model
+from protloc.workflows.teaching.labelling import Labelling
 
 
 class Client:

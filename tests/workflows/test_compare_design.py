@@ -7,7 +7,7 @@ import pytest
 
 from protloc.core.errors import InputError
 from protloc.io.sheet import Sheet
-from protloc.workflows.compare_design import NO_DOSE, START, place_cells, read_design
+from protloc.workflows.comparing.design import NO_DOSE, START, place_cells, read_design
 
 
 def sheet_of(**columns):

@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, f1_score
 import protloc
 from protloc.io.inputs import open_input
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import ALWAYS_TRAINS, main_split
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, main_split
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
 

@@ -8,8 +8,8 @@ import protloc
 from protloc import InputError
 from protloc.io.tables import read_csv
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
 from protloc.workflows.places import matching_cells
+from protloc.workflows.teaching.labelling import Labelling
 
 
 def test_a_cell_is_found_in_a_new_outline_but_not_in_a_neighbour_or_the_whole_image():

@@ -17,9 +17,9 @@ from protloc.io.tables import read_csv, write_csv
 from protloc.report.pictures import data_uri
 from protloc.report.portraits import small_portrait
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import load_model, save_model
-from protloc.workflows.run_features import run_features
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.run_features import run_features
 
 
 def learned(model, labels, out, **options):

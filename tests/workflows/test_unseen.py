@@ -8,8 +8,8 @@ from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
 from protloc.learning.label_rules import TCriterion
+from protloc.workflows.comparing.unseen import unseen_classifiers
 from protloc.workflows.model import Model
-from protloc.workflows.unseen import unseen_classifiers
 
 
 def model_of(locations):

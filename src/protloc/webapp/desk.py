@@ -22,14 +22,14 @@ from protloc.report.wording import counted
 from protloc.webapp.galleries import Galleries
 from protloc.webapp.pictures import Pictures
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Decisions, Labelling
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import Model
 from protloc.workflows.patterns import cluster_column
 from protloc.workflows.recipe import load_recipe
-from protloc.workflows.retraining import CALL_COLUMNS, last_retrained, retrain
-from protloc.workflows.review_lesson import first_pupil
-from protloc.workflows.run_features import has_features, run_features
+from protloc.workflows.teaching.labelling import Decisions, Labelling
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.retraining import CALL_COLUMNS, last_retrained, retrain
+from protloc.workflows.teaching.review_lesson import first_pupil
+from protloc.workflows.teaching.run_features import has_features, run_features
 
 #: New prototypes are sought among this many of the most unusual cells.
 PROPOSAL_POOL = 500

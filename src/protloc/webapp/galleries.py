@@ -11,7 +11,7 @@ import pandas as pd
 
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Decisions
+from protloc.workflows.teaching.labelling import Decisions
 
 #: A named call is doubtful under this confidence.
 DOUBT = 0.8

@@ -17,7 +17,7 @@ from protloc.io.tables import write_csv
 from protloc.webapp.api import make_app
 from protloc.webapp.desk import Desk
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
+from protloc.workflows.teaching.labelling import Labelling
 
 LOOPBACK = "127.0.0.1"
 

@@ -24,14 +24,14 @@ from protloc.stats.effects import PROFILE
 from protloc.stats.replicates import WHOLE_COURSE
 from protloc.stats.series import dose_curves, replicate_values, time_courses
 from protloc.workflows.calls import call_row, cells_table, images_table
-from protloc.workflows.compare_design import (
+from protloc.workflows.comparing.design import (
     START,
     Design,
     place_cells,
     read_design,
     repeated_pictures,
 )
-from protloc.workflows.compare_moves import (
+from protloc.workflows.comparing.moves import (
     CHANGE_COLUMNS,
     SCORE_PREFIX,
     moves_table,
@@ -39,7 +39,8 @@ from protloc.workflows.compare_moves import (
     with_directions,
     with_untested,
 )
-from protloc.workflows.compare_probe import ImagingProbe
+from protloc.workflows.comparing.probe import ImagingProbe
+from protloc.workflows.comparing.unseen import unseen_classifiers
 from protloc.workflows.imaging import survey
 from protloc.workflows.measuring import Plan, measure_rows
 from protloc.workflows.model_use import model_and_plan
@@ -47,7 +48,6 @@ from protloc.workflows.proteins import protein_names
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result, ResultFolder
 from protloc.workflows.settings import Options, Settings
-from protloc.workflows.unseen import unseen_classifiers
 from protloc.workflows.viewing import run_for_report
 
 LEVEL_COLUMNS = [name for name in CHANGE_COLUMNS if name not in ("q", "moved", "from", "to")]

@@ -11,17 +11,17 @@ import pandas as pd
 from protloc.io.inputs import open_input
 from protloc.report.evaluate import write_evaluate_report
 from protloc.report.wording import evaluate_summary, shortcut_warning
-from protloc.workflows import contest
 from protloc.workflows.attention import attention_gallery
 from protloc.workflows.calls import cells_table, images_table
 from protloc.workflows.dataset import Dataset, sheet_labels
-from protloc.workflows.folds import ALWAYS_TRAINS, image_split, main_split
-from protloc.workflows.novelty import novelty_experiment
+from protloc.workflows.evaluating import contest
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, image_split, main_split
+from protloc.workflows.evaluating.novelty import novelty_experiment
+from protloc.workflows.evaluating.shortcut import shortcut_check
+from protloc.workflows.evaluating.validation import Validation, cross_validate
 from protloc.workflows.recipe import Recipe, load_recipe, split_names
 from protloc.workflows.results import Result, ResultFolder, write_json
 from protloc.workflows.settings import Options, Settings
-from protloc.workflows.shortcut import shortcut_check
-from protloc.workflows.validation import Validation, cross_validate
 from protloc.workflows.viewing import run_for_report
 
 

@@ -14,8 +14,6 @@ from protloc.io.sheet import Sheet
 from protloc.workflows.calls import call_row, images_table
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.labelling import Labelling
-from protloc.workflows.lessons import Lesson, Pupil
 from protloc.workflows.measuring import FAILED
 from protloc.workflows.model import (
     STARTER,
@@ -28,9 +26,11 @@ from protloc.workflows.model import (
 from protloc.workflows.model_use import plan_for
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import RECORD, Result
-from protloc.workflows.review_lesson import first_pupil, review_lesson
 from protloc.workflows.settings import Options, Settings
-from protloc.workflows.sheet_lesson import sheet_lesson
+from protloc.workflows.teaching.labelling import Labelling
+from protloc.workflows.teaching.lessons import Lesson, Pupil
+from protloc.workflows.teaching.review_lesson import first_pupil, review_lesson
+from protloc.workflows.teaching.sheet_lesson import sheet_lesson
 
 #: A lesson for its pupil, the rows that it came from, and warnings.
 Source = tuple[Pupil, Lesson, pd.DataFrame, list[str]]

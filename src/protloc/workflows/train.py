@@ -12,12 +12,12 @@ from protloc.io.inputs import open_input
 from protloc.report.rounds import write_rounds
 from protloc.workflows.calls import call_row, images_table
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import new_model_path, save_model
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result
 from protloc.workflows.settings import Options, Settings
-from protloc.workflows.sheet_lesson import sheet_lesson
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.sheet_lesson import sheet_lesson
 from protloc.workflows.viewing import reading_notes, unplaced_warning
 
 

@@ -16,12 +16,12 @@ from protloc.learning.clusters import candidate_patterns
 from protloc.report.wording import counted
 from protloc.workflows.calls import call_columns
 from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.held_out import held_out_test
-from protloc.workflows.labelling import Decisions
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.model import Model, load_model, save_model
-from protloc.workflows.review_lesson import review_lesson
-from protloc.workflows.run_features import run_features
+from protloc.workflows.teaching.held_out import held_out_test
+from protloc.workflows.teaching.labelling import Decisions
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.review_lesson import review_lesson
+from protloc.workflows.teaching.run_features import run_features
 
 FOLDER = "retrained"
 CALL_COLUMNS = ["predicted", "best_guess", "confidence", "novelty", "prototype", "cluster"]

@@ -28,7 +28,7 @@ from protloc.stats.changes import (
 from protloc.stats.comparisons import cells_of
 from protloc.stats.effects import PROFILE
 from protloc.stats.replicates import LEVEL
-from protloc.workflows.compare_spoiling import Sample, Spoil, clipping_trial, trials
+from protloc.workflows.comparing.spoiling import Sample, Spoil, clipping_trial, trials
 from protloc.workflows.featuring import field_features
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.segmenting import Segmented

@@ -15,9 +15,9 @@ from protloc.learning.prototypes import Prototypes
 from protloc.learning.teaching import emphasised, extended, joined, learns_stepwise, superseded
 from protloc.report.portraits import Portrait
 from protloc.workflows.imaging import Imaging
-from protloc.workflows.memory import remembered_lines
 from protloc.workflows.model import Model
 from protloc.workflows.recipe import Recipe
+from protloc.workflows.teaching.memory import remembered_lines
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from protloc.core.locations import UNKNOWN, format_label_set
 from protloc.core.progress import progress
 from protloc.learning.classifier import Classifier
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import ALWAYS_TRAINS, Split
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, Split
+from protloc.workflows.evaluating.validation import call_rows
 from protloc.workflows.recipe import Recipe
-from protloc.workflows.validation import call_rows
 
 #: The paper's number. Further folds are merged, which keeps groups whole.
 FOLDS = 5

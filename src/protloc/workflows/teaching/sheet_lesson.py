@@ -9,10 +9,10 @@ from protloc.core.progress import progress
 from protloc.learning.examples import Examples
 from protloc.report.portraits import Portrait, small_portrait
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.lessons import Lesson
 from protloc.workflows.measuring import segment_row
 from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.segmenting import fingerprint
+from protloc.workflows.teaching.lessons import Lesson
 
 
 def sheet_lesson(dataset: Dataset, with_portraits: bool) -> tuple[Lesson, np.ndarray]:

@@ -9,8 +9,8 @@ import pandas as pd
 from protloc.core.locations import format_label_set, label_key
 from protloc.report.wording import counted
 from protloc.stats.splits import inner_splits
-from protloc.workflows.lessons import Pupil
-from protloc.workflows.review_lesson import ReviewLesson
+from protloc.workflows.teaching.lessons import Pupil
+from protloc.workflows.teaching.review_lesson import ReviewLesson
 
 FOLDS = 4
 #: A share of fewer cells than this would mislead, so none is given.

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn.ensemble import ExtraTreesClassifier
 
 from protloc.core.locations import format_label_set
-from protloc.workflows.validation import Validation
+from protloc.workflows.evaluating.validation import Validation
 
 #: How far from chance towards perfect the background must get, and how surely, to be reported.
 SUSPECT_GAIN = 0.2

@@ -15,10 +15,10 @@ from protloc.report.wording import counted
 from protloc.stats.splits import link_groups
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.imaging import survey
-from protloc.workflows.labelling import Decisions
-from protloc.workflows.lessons import Lesson, Pupil
 from protloc.workflows.recipe import Recipe
-from protloc.workflows.run_features import run_features
+from protloc.workflows.teaching.labelling import Decisions
+from protloc.workflows.teaching.lessons import Lesson, Pupil
+from protloc.workflows.teaching.run_features import run_features
 
 
 @dataclass(frozen=True)

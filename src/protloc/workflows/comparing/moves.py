@@ -7,7 +7,7 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.stats.changes import CANDIDATE, RATIO, SCORES
 from protloc.stats.comparisons import cells_of
 from protloc.stats.correlations import COLUMNS, state_correlations
-from protloc.workflows.compare_design import START, Design
+from protloc.workflows.comparing.design import START, Design
 
 SCORE_PREFIX = "score_"
 CHANGE_COLUMNS = [

@@ -17,11 +17,11 @@ from protloc.workflows.feature_file import KEYS, METADATA, feature_names
 from protloc.workflows.featuring import field_features
 from protloc.workflows.finished_run import FinishedRun, same_fields
 from protloc.workflows.imaging import Imaging
-from protloc.workflows.lessons import Pupil
 from protloc.workflows.measuring import Plan
 from protloc.workflows.model import feature_versions
 from protloc.workflows.places import matching_cells
 from protloc.workflows.segmenting import Segmented
+from protloc.workflows.teaching.lessons import Pupil
 
 
 @dataclass(frozen=True)

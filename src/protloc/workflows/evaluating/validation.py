@@ -16,7 +16,7 @@ from protloc.stats.metrics import accuracies, confusion, intervals, per_class
 from protloc.stats.multilabel import multilabel_metrics
 from protloc.workflows.calls import RowCall, call_row
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.folds import ALWAYS_TRAINS, Split
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, Split
 from protloc.workflows.recipe import Recipe
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from protloc.core.errors import InputError
 from protloc.core.locations import format_label_set
 from protloc.stats.significance import bayesian_significance, paired_difference
-from protloc.workflows.folds import ALWAYS_TRAINS
+from protloc.workflows.evaluating.folds import ALWAYS_TRAINS
+from protloc.workflows.evaluating.validation import Validation, cross_validate
 from protloc.workflows.recipe import Recipe
-from protloc.workflows.validation import Validation, cross_validate
 
 #: Shares of all images that train. From 0.6 on they are those of PLCNN's Table 4.
 TRAINING_SHARES = (0.1, 0.3, 0.6, 0.7, 0.8)

@@ -1,0 +1,1 @@
+"""The splits, scores and experiments of `evaluate`."""

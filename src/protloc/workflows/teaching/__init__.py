@@ -1,0 +1,1 @@
+"""From labels to models: what `train`, `learn` and the review page share."""
