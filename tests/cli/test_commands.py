@@ -25,7 +25,7 @@ def run(monkeypatch, capsys):
 
 
 def test_each_command_is_a_function_of_the_same_name():
-    assert all(getattr(protloc, name).__name__ == name for name in COMMANDS)
+    assert all(getattr(protloc, each.__name__).__name__ == each.__name__ for each in COMMANDS)
     assert {*READING, *RUNNING, "overwrite"} == set(Options.__annotations__)
 
 

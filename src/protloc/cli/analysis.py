@@ -1,4 +1,4 @@
-"""The commands that call, learn and measure a sheet."""
+"""The commands that analyse a sheet."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +19,20 @@ from protloc.cli.options import (
     with_options,
 )
 
+Recipes = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Built-in recipes or TOML files, run on the same folds."),
+]
+Novelty = Annotated[bool, Option("--novelty", help="Also leave each location out in turn.")]
+Curve = Annotated[bool, Option("--learning-curve", help="Also train on fewer images.")]
+Control = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The control condition. With one condition: its dose 0, or its first time point.",
+    ),
+]
+
 
 @common_options
 def locate(input: Input, out: OutFolder, model: ModelFile = None, **options: Any) -> None:
@@ -37,6 +51,34 @@ def train(
 ) -> None:
     """Learn from the `location` column and write a model."""
     finish(protloc.train(input, out, recipe=recipe, features=features, learner=learner, **options))
+
+
+@common_options
+def evaluate(
+    input: Input,
+    out: OutFolder,
+    recipe: Recipes = None,
+    features: Features = None,
+    learner: LearnerName = None,
+    novelty: Novelty = False,
+    learning_curve: Curve = False,
+    **options: Any,
+) -> None:
+    """Cross-validate, holding out whole proteins."""
+    options |= {"novelty": novelty, "learning_curve": learning_curve}
+    finish(
+        protloc.evaluate(
+            input, out, recipe=recipe or "default", features=features, learner=learner, **options
+        )
+    )
+
+
+@common_options
+def compare(
+    input: Input, out: OutFolder, control: Control = None, model: ModelFile = None, **options: Any
+) -> None:
+    """Find the proteins that moved, against a control."""
+    finish(protloc.compare(input, out, control=control, model=model, **options))
 
 
 @common_options

@@ -2,31 +2,32 @@
 
 import errno
 import sys
-from importlib import import_module
+from collections.abc import Callable
 
 import typer
 
+from protloc.cli import analysis, files, teaching
 from protloc.core.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 GO_ON = "The same command goes on from what is already measured."
-#: Each command's module, in the order of the help page.
-COMMANDS = {
-    "locate": "analysis",
-    "train": "analysis",
-    "evaluate": "evaluate",
-    "compare": "compare",
-    "review": "teaching",
-    "learn": "teaching",
-    "segment": "analysis",
-    "measure": "analysis",
-    "export": "export",
-    "scan": "scan",
-    "inspect": "files",
-    "hpa": "hpa",
-    "demo": "analysis",
-}
+#: In the order of the help page.
+COMMANDS: tuple[Callable[..., None], ...] = (
+    analysis.locate,
+    analysis.train,
+    analysis.evaluate,
+    analysis.compare,
+    teaching.review,
+    teaching.learn,
+    analysis.segment,
+    analysis.measure,
+    files.export,
+    files.scan,
+    files.inspect,
+    files.hpa,
+    analysis.demo,
+)
 
 # Plain help, because Rich takes longer to import than the rest of the start.
 app = typer.Typer(
@@ -36,8 +37,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for name, module in COMMANDS.items():
-    app.command()(getattr(import_module(f"protloc.cli.{module}"), name))
+for command in COMMANDS:
+    app.command()(command)
 
 
 def main() -> None:

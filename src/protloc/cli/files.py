@@ -1,13 +1,49 @@
-"""The commands that look at files without measuring them."""
+"""The commands that list, describe, fetch or convert files, and measure nothing."""
 
 import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import protloc
+from protloc.cli.messages import end_with_failures
+from protloc.cli.options import READING, ResultFolder, with_options
+
+Genes = Annotated[list[str], Argument(metavar="GENE...", help="Gene symbols or ENSG ids.")]
+Folder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the images and sheet.csv.")]
+Tissue = Annotated[
+    str | None,
+    Option(
+        metavar="A,B",
+        help="Normal and cancer sections of these organs, such as breast,colon or all. "
+        "Default: fluorescence images of cell lines.",
+    ),
+]
+Limit = Annotated[
+    int | None,
+    Option(metavar="N", help="The most images of a gene in one cell line, tissue or cancer."),
+]
+Site = Annotated[str | None, Option(metavar="URL", help="A mirror to ask in place of the Atlas.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace sheet.csv, not add to it.")]
+
+
+@with_options({name: READING[name] for name in ("channels", "pattern", "plate_map")})
+def scan(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The images, in any subfolders.")],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="SHEET", help="The CSV, TSV or XLSX file to write.")
+    ],
+    **options: Any,
+) -> None:
+    """Write a sheet from a folder's file names, to check and extend."""
+    sheet = protloc.scan(folder, out, **options)
+    for note in sheet.notes:
+        echo(note)
+    if sheet.unplaced:
+        echo("These files are in no row:\n  " + "\n  ".join(sheet.unplaced))
+    rows = len(sheet.table)
+    echo(f"Wrote {rows:,} row{'s' * (rows != 1)} to {out}, with {', '.join(sheet.table.columns)}.")
 
 
 def inspect(
@@ -17,7 +53,7 @@ def inspect(
     """Say what an image or model file holds."""
     found = protloc.inspect(file)
     if as_json:
-        typer.echo(json.dumps(found, indent=1))
+        echo(json.dumps(found, indent=1))
     elif "model" in found:
         _list("Model", found["model"])
     else:
@@ -26,10 +62,40 @@ def inspect(
 
 
 def _list(title: str, facts: dict[str, Any]) -> None:
-    typer.echo(title)
+    echo(title)
     for name, value in facts.items():
         if isinstance(value, dict):
             value = [f"{key} {each}" for key, each in value.items()]
         if isinstance(value, list | tuple):
             value = ", ".join("unnamed" if each is None else str(each) for each in value)
-        typer.echo(f"  {name.replace('_', ' ')}: {'not stated' if value in (None, '') else value}")
+        echo(f"  {name.replace('_', ' ')}: {'not stated' if value in (None, '') else value}")
+
+
+def export(
+    folder: ResultFolder,
+    to: Annotated[str, Option(metavar="FORMATS", help="anndata, geojson, or anndata,geojson.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export.")] = False,
+) -> None:
+    """Write a result as AnnData for scanpy, or as GeoJSON for QuPath."""
+    for path in protloc.export(folder, to=to, overwrite=overwrite).values():
+        echo(f"Wrote {path}")
+
+
+def hpa(
+    genes: Genes,
+    out: Folder,
+    tissue: Tissue = None,
+    limit: Limit = None,
+    site: Site = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Download Human Protein Atlas images and write their sheet."""
+    from protloc.workflows import hpa as workflow
+
+    sheet = workflow.hpa(
+        genes, out, tissue=tissue, limit=limit, site=site or workflow.SITE, overwrite=overwrite
+    )
+    echo(workflow.CREDIT)
+    echo(f"Wrote {out / workflow.SHEET}. Rows: {len(sheet)}.")
+    if missing := sheet.attrs["missing"]:
+        end_with_failures(missing, f"Genes and images that are missing: {len(missing)}.")

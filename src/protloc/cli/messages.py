@@ -1,6 +1,6 @@
 """What a finished command prints, and its exit status."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -20,7 +20,11 @@ def finish(result: "Result") -> None:
     typer.echo(f"Open {report}" if report.is_file() else f"Wrote {result.path}")
     failed = result.failed
     if len(failed):
-        for row, status in failed[["row", "status"]].head(MAX_FAILURES).itertuples(index=False):
-            typer.secho(f"Row {row} {status}", fg="red", err=True)
-        typer.secho(f"{len(failed)} of {len(result.images)} rows failed.", fg="red", err=True)
-        raise typer.Exit(SOME_ROWS_FAILED)
+        causes = "Row " + failed["row"].astype(str) + " " + failed["status"]
+        end_with_failures(causes.tolist(), f"{len(failed)} of {len(result.images)} rows failed.")
+
+
+def end_with_failures(causes: list[str], total: str) -> NoReturn:
+    for sentence in (*causes[:MAX_FAILURES], total):
+        typer.secho(sentence, fg="red", err=True)
+    raise typer.Exit(SOME_ROWS_FAILED)

@@ -13,6 +13,9 @@ Input = Annotated[
 OutFolder = Annotated[
     Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")
 ]
+ResultFolder = Annotated[
+    Path, Argument(metavar="DIR", help="The result of locate, segment or measure.")
+]
 OutModel = Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")]
 ModelFile = Annotated[
     Path | None, Option(metavar="FILE", help="A model file. Default: the starter model.")

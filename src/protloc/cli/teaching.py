@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import protloc
 from protloc.cli.messages import finish
-from protloc.cli.options import OutModel, common_options
+from protloc.cli.options import OutModel, ResultFolder, common_options
 
 MovedImages = Annotated[
     Path | None, Option(metavar="INPUT", help="The run's sheet or folder, if it has moved.")
@@ -15,9 +15,7 @@ MovedImages = Annotated[
 
 
 def review(
-    folder: Annotated[
-        Path, Argument(metavar="DIR", help="The result of locate, segment or measure.")
-    ],
+    folder: ResultFolder,
     port: Annotated[
         int, Option(metavar="N", help="Default: any free port.", show_default=False)
     ] = 0,
