@@ -7,7 +7,7 @@ from numba import njit
 from scipy.special import softmax
 
 from protloc.learning.base import Context, Learner, Scores
-from protloc.learning.limits import check_choice, check_positive
+from protloc.learning.parameter_checks import check_choice, check_positive
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
     Split,

@@ -179,3 +179,11 @@ class Rule(Part):
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """A boolean matrix with at least one label in each line."""
         raise NotImplementedError
+
+
+def as_label_columns(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes of `y`, and a boolean column for each. Class -1 is no label."""
+    if y.ndim == 2:
+        return np.arange(y.shape[1]), y.astype(bool)
+    classes = np.unique(y[y >= 0])
+    return classes, y[:, None] == classes

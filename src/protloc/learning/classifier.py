@@ -11,6 +11,7 @@ from protloc.core.table import FeatureTable
 from protloc.learning import visual_words  # noqa: F401  (defines the encoders)
 from protloc.learning.base import Encoder, Learner, Part, Rule, Scores, Selector
 from protloc.learning.examples import Examples, label_matrix, most_trusted
+from protloc.learning.label_rules import top_label
 from protloc.learning.per_label import PerLabel
 from protloc.learning.pictures import PIXELS, PictureLearner
 from protloc.learning.predictions import Predictions
@@ -62,14 +63,15 @@ class Classifier(Part):
         self.multilabel_ = any(len(labels) > 1 for labels in examples.labels)
         truth = label_matrix(examples.labels, self.classes_)
         held_out = self._fit_learner(examples, truth)
-        has_own_rule = self.learner_.rejects(self.inputs(examples.features.take(np.arange(1))))
+        one_line = self.inputs(examples.features.take(np.arange(1)))
+        needs_threshold = self.learner_.rejects(one_line) is None
         if held_out is not None:
             signed, novelty = held_out.signed(), held_out.novelty
-        elif has_own_rule is None or self.multilabel_:
+        elif needs_threshold or self.multilabel_:
             signed, novelty = self._inner_scores(examples, truth)
         else:
             signed, novelty = truth * np.nan, np.full(len(truth), np.nan)
-        if has_own_rule is None and np.isnan(novelty).all():
+        if needs_threshold and np.isnan(novelty).all():
             # No group can be spared. Single cells give a stricter threshold, but there is one.
             signed, novelty = self._inner_scores(examples.by_cell(), truth)
         scored = np.isfinite(novelty) & ~examples.context.copies
@@ -199,7 +201,7 @@ class Classifier(Part):
         novel: np.ndarray,
     ) -> Predictions:
         if self.rule_ is None:
-            labels = np.arange(len(classes)) == probability.argmax(axis=1)[:, None]
+            labels = top_label(probability)
             confidence = probability.max(axis=1)
         else:
             labels = self.rule_.decide(signed)

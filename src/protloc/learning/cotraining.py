@@ -11,6 +11,7 @@ from scipy.special import stdtr
 from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Rule, Scores
+from protloc.learning.label_rules import top_label
 from protloc.learning.per_label import PerLabel
 
 #: The probability that every teacher must give its label set for a line that has no label.
@@ -19,7 +20,7 @@ MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Task:
     """All lines, trusted or not, with a boolean column of `truth` for each of `classes`."""
 
     X: np.ndarray
@@ -29,13 +30,13 @@ class Lesson:
     #: What turns scores into label sets; None where a line has exactly one class.
     rule: Rule | None
 
-    def narrowed(self, columns: np.ndarray) -> "Lesson":
+    def narrowed(self, columns: np.ndarray) -> "Task":
         return replace(self, X=self.X[:, columns], context=self.context.columns(columns))
 
     def decide(self, scores: Scores) -> np.ndarray:
         if self.rule is not None:
             return self.rule.decide(scores.signed())
-        return np.arange(len(self.classes)) == scores.probability.argmax(axis=1)[:, None]
+        return top_label(scores.probability)
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,17 @@ class Member:
         return np.asarray(self.labels.any(axis=1))
 
     @staticmethod
-    def fit(learner: Learner, labels: np.ndarray, lesson: Lesson) -> "Member":
+    def fit(learner: Learner, labels: np.ndarray, task: Task) -> "Member":
         lines = np.flatnonzero(labels.any(axis=1))
-        y = (
-            labels[lines]
-            if lesson.rule is not None
-            else lesson.classes[labels[lines].argmax(axis=1)]
-        )
-        return Member(learner.fit(lesson.X[lines], y, lesson.context.take(lines)), labels)
+        y = labels[lines] if task.rule is not None else task.classes[labels[lines].argmax(axis=1)]
+        return Member(learner.fit(task.X[lines], y, task.context.take(lines)), labels)
 
 
 def cotrain(
     first: Member,
     mode: int,
     pools: dict[str, np.ndarray],
-    lesson: Lesson,
+    task: Task,
     stop_below: float,
     rng: np.random.Generator,
 ) -> tuple[list[Member], list[dict[str, Any]]]:
@@ -75,14 +72,14 @@ def cotrain(
     members = [first]
     if mode > 1:
         samples = [_bootstrap(first.labels, rng) for _ in range(mode)]
-        members = [Member.fit(_as_tuned(first.learner), labels, lesson) for labels in samples]
+        members = [Member.fit(_as_tuned(first.learner), labels, task) for labels in samples]
     rounds: list[dict[str, Any]] = []
     for name, pool in pools.items():
         for _ in range(MAX_ROUNDS):
-            before, members = members, _round(members, pool, lesson)
+            before, members = members, _round(members, pool, task)
             pairs = list(zip(before, members, strict=True))
             added = float(np.mean([new.taken.sum() - old.taken.sum() for old, new in pairs]))
-            p = float(np.mean([_sameness(old, new, lesson) for old, new in pairs]))
+            p = float(np.mean([_sameness(old, new, task) for old, new in pairs]))
             effect = added / int(pool.sum()) / max(p, 1e-12)  # equation 1
             rounds.append(
                 {
@@ -105,10 +102,10 @@ def set_numbers(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
 
 
-def _round(members: list[Member], pool: np.ndarray, lesson: Lesson) -> list[Member]:
+def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
     """Each classifier takes the candidates on which the others, or it alone, agree."""
     lines = np.flatnonzero(pool)
-    votes = [_vouched(member, lines, lesson) for member in members]
+    votes = [_vouched(member, lines, task) for member in members]
     updated = []
     for pupil, member in enumerate(members):
         teachers = np.array(votes[:pupil] + votes[pupil + 1 :] or votes)
@@ -117,24 +114,24 @@ def _round(members: list[Member], pool: np.ndarray, lesson: Lesson) -> list[Memb
         if new.any():
             labels = member.labels.copy()
             labels[lines[new]] = teachers[0, new]
-            member = Member.fit(_as_tuned(member.learner), labels, lesson)
+            member = Member.fit(_as_tuned(member.learner), labels, task)
         updated.append(member)
     return updated
 
 
-def _vouched(member: Member, lines: np.ndarray, lesson: Lesson) -> np.ndarray:
+def _vouched(member: Member, lines: np.ndarray, task: Task) -> np.ndarray:
     """Its label sets where they are the annotated ones or, without one, sure; else all false."""
-    scores, truth = member.learner.scores(lesson.X[lines]), lesson.truth[lines]
-    called = lesson.decide(scores)
+    scores, truth = member.learner.scores(task.X[lines]), task.truth[lines]
+    called = task.decide(scores)
     sure = np.where(called, scores.probability, 1 - scores.probability).min(axis=1) >= SURE
     return called & np.where(truth.any(axis=1), (called == truth).all(axis=1), sure)[:, None]
 
 
-def _sameness(old: Member, new: Member, lesson: Lesson) -> float:
+def _sameness(old: Member, new: Member, task: Task) -> float:
     """The mean over labels of Student's p between two rounds' scores of the lines both learned."""
     if new is old:
         return 1.0
-    a, b = (each.learner.scores(lesson.X[old.taken]).signed() for each in (old, new))
+    a, b = (each.learner.scores(task.X[old.taken]).signed() for each in (old, new))
     freedom = max(len(a) - 1, 1)
     error = np.sqrt((a.var(axis=0) + b.var(axis=0)) / freedom) + 1e-9
     return float(np.mean(2 * stdtr(2 * freedom, -np.abs(a.mean(axis=0) - b.mean(axis=0)) / error)))

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from protloc.learning.base import Context, Selector
-from protloc.learning.limits import check_counts
+from protloc.learning.parameter_checks import check_counts
 from protloc.learning.scaling import varying
 
 

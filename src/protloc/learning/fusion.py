@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
-from protloc.learning.base import Context, Scores, SelfScoringLearner
+from protloc.learning.base import Context, Scores, SelfScoringLearner, as_label_columns
 from protloc.learning.default import DefaultLearner
 from protloc.learning.tuning import balanced_weights
 
@@ -35,8 +35,8 @@ class Fusion(SelfScoringLearner):
             expert.fit_held_out(X[:, columns], y, context.columns(columns))
             for expert, columns in zip(self.experts_, self.columns_, strict=True)
         ]
-        self.classes_, self.multilabel_ = self.experts_[0].classes_, y.ndim == 2
-        truth = y if self.multilabel_ else y[:, None] == self.classes_
+        self.classes_, truth = as_label_columns(y)
+        self.multilabel_ = y.ndim == 2
         scored = np.isfinite(opinions[0].novelty)
         self.weights_ = self._fit_weights(self._evidence(opinions)[scored], truth[scored])
         return self._fused(opinions)

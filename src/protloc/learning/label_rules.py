@@ -21,7 +21,7 @@ class TCriterion(Rule):
     kind = "t-criterion"
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        return (scores > 0) | _top(scores)
+        return (scores > 0) | top_label(scores)
 
 
 class SCriterion(Rule):
@@ -33,7 +33,7 @@ class SCriterion(Rule):
 
     def fit(self, scores: np.ndarray, truth: np.ndarray) -> Self:
         scores, truth = _scored(scores, truth)
-        others = ~_top(scores)
+        others = ~top_label(scores)
         self.threshold_ = _crossing(_gaps(scores)[others], truth[others], SCriterion.threshold_)
         return self
 
@@ -58,7 +58,7 @@ class DCriterion(Rule):
 
     def fit(self, scores: np.ndarray, truth: np.ndarray) -> Self:
         scores, truth = _scored(scores, truth)
-        undecided = ~_top(scores) & (scores.max(axis=1, keepdims=True, initial=0) > 0)
+        undecided = ~top_label(scores) & (scores.max(axis=1, keepdims=True, initial=0) > 0)
         self.t_ = _crossing(_relative_gaps(scores)[undecided], truth[undecided], DCriterion.t_)
         self.theta_ = _lowest_trusted_score(scores, truth, self.confidence)
         return self
@@ -67,7 +67,7 @@ class DCriterion(Rule):
         chosen = _relative_gaps(scores) <= self.t_
         if self.theta_ is not None:
             chosen |= scores >= self.theta_
-        return _top(scores) | (chosen & (scores.max(axis=1, keepdims=True) > 0))
+        return top_label(scores) | (chosen & (scores.max(axis=1, keepdims=True) > 0))
 
 
 def _scored(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +77,8 @@ def _scored(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return np.asarray(scores[lines], float), truth[lines]
 
 
-def _top(scores: np.ndarray) -> np.ndarray:
+def top_label(scores: np.ndarray) -> np.ndarray:
+    """A boolean matrix that marks each line's highest score."""
     return np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
 
 

@@ -3,7 +3,14 @@
 import numpy as np
 from sklearn.base import clone
 
-from protloc.learning.base import Context, Learner, Scores, Selector, SelfScoringLearner
+from protloc.learning.base import (
+    Context,
+    Learner,
+    Scores,
+    Selector,
+    SelfScoringLearner,
+    as_label_columns,
+)
 from protloc.learning.svm import Svm
 
 #: The margin of a label that no training line has: log-odds of about one in a billion.
@@ -72,11 +79,3 @@ class PerLabel(SelfScoringLearner):
             probability /= probability.sum(axis=1, keepdims=True)
         novelties = [answer.novelty for answer in answers.values()] or [np.zeros(n_lines)]
         return Scores(probability, np.mean(novelties, axis=0), margin)
-
-
-def as_label_columns(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes of `y`, and a boolean column for each. Class -1 is no label."""
-    if y.ndim == 2:
-        return np.arange(y.shape[1]), y.astype(bool)
-    classes = np.unique(y[y >= 0])
-    return classes, y[:, None] == classes

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from protloc.learning.base import Context, Learner, Scores
+from protloc.learning.base import Context, Learner, Scores, as_label_columns
 from protloc.learning.kernel_ridge import squared_distances
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, blocks, sample_lines
@@ -64,8 +64,7 @@ class Pretrained(Learner):
 
     def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
         self.exclusive_ = y.ndim == 1
-        self.classes_ = np.unique(y) if self.exclusive_ else np.arange(y.shape[1])
-        truth = y[:, None] == self.classes_ if self.exclusive_ else y.astype(bool)
+        self.classes_, truth = as_label_columns(y)
         label_sets, sets = np.unique(truth, axis=0, return_inverse=True)
         context = context or Context.plain(X)
         tiers, votes = context.tiers, network_votes(self.networks, X)

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.feature_weights import adjust_weights, learn_weights
-from protloc.learning.limits import check_counts
+from protloc.learning.parameter_checks import check_counts
 from protloc.learning.reduction import chang_reduction, choose_medoids
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (

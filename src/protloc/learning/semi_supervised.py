@@ -9,12 +9,20 @@ import numpy as np
 from sklearn.base import clone
 
 from protloc.core.errors import SetupError
-from protloc.learning.base import Context, Learner, Rule, Scores, Selector, SelfScoringLearner
-from protloc.learning.cotraining import Lesson, Member, cotrain, set_numbers
+from protloc.learning.base import (
+    Context,
+    Learner,
+    Rule,
+    Scores,
+    Selector,
+    SelfScoringLearner,
+    as_label_columns,
+)
+from protloc.learning.cotraining import Member, Task, cotrain, set_numbers
 from protloc.learning.examples import most_trusted
 from protloc.learning.label_rules import DCriterion
-from protloc.learning.limits import check_positive
-from protloc.learning.per_label import PerLabel, as_label_columns
+from protloc.learning.parameter_checks import check_positive
+from protloc.learning.per_label import PerLabel
 from protloc.learning.svm import Svm
 from protloc.learning.tuning import scored_splits
 
@@ -60,14 +68,14 @@ class SemiSupervised(SelfScoringLearner):
         rule = None if y.ndim == 1 else self.rule or DCriterion()
         held_out = []
         for wavelet, columns in wavelet_columns(context.names).items():
-            lesson = Lesson(X, truth, self.classes_, context, rule).narrowed(columns)
-            held_out.append(self._inner_scores(labels, lesson))
+            task = Task(X, truth, self.classes_, context, rule).narrowed(columns)
+            held_out.append(self._inner_scores(labels, task))
             if rule is not None:
-                lesson = replace(lesson, rule=clone(rule).fit(held_out[-1].signed(), labels))
-            first, chosen = self._supervised(labels, lesson)
+                task = replace(task, rule=clone(rule).fit(held_out[-1].signed(), labels))
+            first, chosen = self._supervised(labels, task)
             for mode in self.modes if pools else (1,):
                 members, rounds = cotrain(
-                    first, mode, pools, lesson.narrowed(chosen), self.stop_below, rng
+                    first, mode, pools, task.narrowed(chosen), self.stop_below, rng
                 )
                 self.committees_.append((columns[chosen], [each.learner for each in members]))
                 self.rounds_ += [{"wavelet": wavelet} | each for each in rounds]
@@ -83,37 +91,34 @@ class SemiSupervised(SelfScoringLearner):
 
     def _check(self) -> None:
         check_positive(self, "stop_below")
-        if (
-            not isinstance(self.modes, tuple | list)
-            or not self.modes
-            or set(self.modes) - {1, 2, 3}
-        ):
+        listed = set(self.modes) if isinstance(self.modes, tuple | list) else set()
+        if not listed or listed - {1, 2, 3}:
             raise SetupError(
                 f"`modes` of `{self.kind}` cannot be {self.modes}", "List some of 1, 2 and 3."
             )
 
-    def _supervised(self, labels: np.ndarray, lesson: Lesson) -> tuple[Member, np.ndarray]:
+    def _supervised(self, labels: np.ndarray, task: Task) -> tuple[Member, np.ndarray]:
         """A classifier of the lines that have `labels`, and the columns selected for it."""
-        lines, columns = np.flatnonzero(labels.any(axis=1)), np.arange(lesson.X.shape[1])
+        lines, columns = np.flatnonzero(labels.any(axis=1)), np.arange(task.X.shape[1])
         if self.selection is not None:
             selection = clone(self.selection)
-            selection.fit(lesson.X[lines], set_numbers(labels[lines]), lesson.context.take(lines))
+            selection.fit(task.X[lines], set_numbers(labels[lines]), task.context.take(lines))
             columns = selection.columns_
         learner = clone(self.learner or Svm(random_state=self.random_state))
-        if lesson.rule is not None and not learner.multilabel:
+        if task.rule is not None and not learner.multilabel:
             learner = PerLabel(learner)
-        return Member.fit(learner, labels, lesson.narrowed(columns)), columns
+        return Member.fit(learner, labels, task.narrowed(columns)), columns
 
-    def _inner_scores(self, labels: np.ndarray, lesson: Lesson) -> Scores:
+    def _inner_scores(self, labels: np.ndarray, task: Task) -> Scores:
         """From a selection and a classifier that did not see the line's group; else NaN."""
         probability, margin = np.full((2, *labels.shape), np.nan)
         novelty, lines = np.full(len(labels), np.nan), np.flatnonzero(labels.any(axis=1))
         sets = set_numbers(labels[lines])
-        for _, test in scored_splits(sets, lesson.context.take(lines), self.random_state):
-            groups, test = lesson.context.groups, lines[test]
+        for _, test in scored_splits(sets, task.context.take(lines), self.random_state):
+            groups, test = task.context.groups, lines[test]
             outside = ~np.isin(groups, groups[test])
-            member, columns = self._supervised(labels & outside[:, None], lesson)
-            scores = member.learner.scores(lesson.X[np.ix_(test, columns)])
+            member, columns = self._supervised(labels & outside[:, None], task)
+            scores = member.learner.scores(task.X[np.ix_(test, columns)])
             probability[test], margin[test] = scores.probability, scores.signed()
             novelty[test] = scores.novelty
         return Scores(probability, novelty, margin)

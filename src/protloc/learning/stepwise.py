@@ -8,7 +8,7 @@ from scipy.special import fdtrc
 from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Selector
-from protloc.learning.limits import check_counts, check_positive
+from protloc.learning.parameter_checks import check_counts, check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import harmonic_merit, scored_splits
 

@@ -8,7 +8,8 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from protloc.learning.base import Context, Scores, SelfScoringLearner
-from protloc.learning.limits import check_positive
+from protloc.learning.kernel_ridge import squared_distances
+from protloc.learning.parameter_checks import check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import Split, blocks, calibrate, sample_lines, scored_splits
 
@@ -53,7 +54,7 @@ class Svm(SelfScoringLearner):
         stored = self.lines_.astype(float)
         decisions, nearest = [], []
         for block in blocks(X):
-            squared = _squared_distances(self.scaler_.transform(block), stored)
+            squared = squared_distances(self.scaler_.transform(block), stored)
             decisions.append(np.exp(-self.gamma_ * squared) @ self.dual_ + self.intercepts_)
             nearest.append(squared.min(axis=1))
         margin = _margins(np.concatenate(decisions), len(self.classes_))
@@ -73,7 +74,7 @@ class Svm(SelfScoringLearner):
         splits = scored_splits(y, context.take(lines), self.random_state)
         if not splits:
             return margin, novelty
-        squared = _squared_distances(Z[lines], Z[lines])
+        squared = squared_distances(Z[lines], Z[lines])
         tested = np.concatenate([test for _, test in splits])
         for train, test in splits:
             novelty[lines[test]] = np.sqrt(squared[np.ix_(test, train)].min(axis=1) / Z.shape[1])
@@ -85,10 +86,6 @@ class Svm(SelfScoringLearner):
                 lowest, margin[lines[tested]] = loss, held_out
                 self.C_, self.gamma_, self.slope_ = cost, gamma, slope
         return margin, novelty
-
-
-def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * (a @ b.T), 0)
 
 
 def _solve(

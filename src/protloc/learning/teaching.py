@@ -78,12 +78,11 @@ def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
     return replace(longer, context=context)
 
 
-def learns_stepwise(classifier: Classifier, new: Examples) -> bool:
+def learns_incrementally(classifier: Classifier, new: Examples) -> bool:
     """Whether the learner can take these lines one at a time, with nothing fitted again."""
     # Prototypes' feature weights and threshold suit only the classes that they were fitted to.
-    outgrown = isinstance(classifier.learner_, Prototypes) and set(new.classes()) - set(
-        classifier.classes_
-    )
+    has_new_class = not set(new.classes()) <= set(classifier.classes_)
+    outgrown = has_new_class and isinstance(classifier.learner_, Prototypes)
     return (
         hasattr(classifier.learner_, "partial_fit")
         and not outgrown

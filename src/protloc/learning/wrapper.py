@@ -6,7 +6,7 @@ import numpy as np
 
 from protloc.learning.base import Context, Selector
 from protloc.learning.discriminating import Discriminating
-from protloc.learning.limits import check_counts
+from protloc.learning.parameter_checks import check_counts
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, sample_lines
 

@@ -9,9 +9,9 @@ from scipy.special import expit, softmax
 
 from protloc.core.caching import cache_folder, code_digest, digest
 from protloc.core.errors import SetupError
-from protloc.learning.base import Context, Scores
+from protloc.learning.base import Context, Scores, as_label_columns
 from protloc.learning.class_distances import ClassDistances, sign_weights
-from protloc.learning.limits import check_counts, check_positive
+from protloc.learning.parameter_checks import check_counts, check_positive
 from protloc.learning.pictures import PictureLearner
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import calibrate, sample_lines
@@ -55,8 +55,7 @@ class NetworkLearner(PictureLearner):
     def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         self._check(X)
         self.multilabel_, self.side_ = y.ndim == 2, X.shape[-1]
-        self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else np.unique(y)
-        truth = y if self.multilabel_ else y[:, None] == self.classes_
+        self.classes_, truth = as_label_columns(y)
         sets = np.unique(truth, axis=0, return_inverse=True)[1]
         train, held = _hold_out(sets, context, self.random_state)
         self._train(X, truth, train, held)
@@ -96,8 +95,12 @@ class NetworkLearner(PictureLearner):
         network = self._build()
         self._start(network)
         schedule = Schedule(
-            *(self.epochs, self.patience, self.batch_size, self.learning_rate),
-            *(self.multilabel_, self.random_state),
+            self.epochs,
+            self.patience,
+            self.batch_size,
+            self.learning_rate,
+            self.multilabel_,
+            self.random_state,
         )
         modules = "network", "training", self.kind.replace("-", "_")
         code = [code_digest(f"neural/{name}.py") for name in modules]

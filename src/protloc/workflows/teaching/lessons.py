@@ -12,7 +12,7 @@ from protloc.core.errors import InputError
 from protloc.core.locations import parse_label_sets
 from protloc.learning.examples import Examples
 from protloc.learning.prototypes import Prototypes
-from protloc.learning.teaching import emphasised, extended, joined, learns_stepwise, superseded
+from protloc.learning.teaching import emphasised, extended, joined, learns_incrementally, superseded
 from protloc.report.portraits import Portrait
 from protloc.workflows.imaging import Imaging
 from protloc.workflows.model import Model
@@ -99,9 +99,9 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
     )
     for name in set(new.classes()) & set(model.classifier.decoys):
         raise InputError(f"This model never calls a cell `{name}`", "Give the class another name.")
-    stepwise = learns_stepwise(model.classifier, new)
+    incremental = learns_incrementally(model.classifier, new)
     if model.memory is None:
-        if stepwise:
+        if incremental:
             return replace(model, classifier=extended(model.classifier, new))
         raise InputError(
             f"The model {model.name} keeps no measurements of its training cells to add to",
@@ -112,8 +112,8 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
     old = Lesson(model.memory, model.proteins, model.portraits).take(kept)
     taught = np.r_[np.arange(len(kept))[kept] >= len(kept) - model.n_taught, [True] * len(new)]
     # A learner cannot forget one line, so a cell that is labelled again means fitting again.
-    stepwise = stepwise and bool(kept.all())
-    if stepwise:
+    incremental = incremental and bool(kept.all())
+    if incremental:
         classifier = extended(model.classifier, new)
         lesson = _numbered(lesson, int(classifier.lines_[-len(new)]))
     whole = Lesson(
@@ -121,7 +121,7 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
         model.proteins,
         old.portraits + lesson.portraits,
     )
-    if not stepwise:
+    if not incremental:
         classifier = clone(model.classifier).fit(emphasised(whole.examples, taught))
         whole = _numbered(whole)
     return _remembering(replace(model, classifier=classifier), whole, taught, seed)
