@@ -3,8 +3,8 @@ import pytest
 import shapely
 from shapely.geometry import shape
 
-from protloc.io.exports import beside_results, distinct_names
 from protloc.io.exports_geojson import outline
+from protloc.io.tables import beside_results, distinct_names
 
 
 def drawn(*lines):

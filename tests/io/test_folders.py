@@ -14,7 +14,7 @@ from protloc.io.inputs import open_input
 from protloc.io.names import free_names
 from protloc.io.options import ReadOptions
 from protloc.io.schemes import imager_names, pattern_names
-from protloc.io.sheet_file import write_sheet
+from protloc.io.sheet_writer import write_sheet
 
 BY_NUMBER = "protein=2,nucleus=1"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -6,7 +6,7 @@ import numpy as np
 
 from protloc.io.formats.stack import Channel, Index, Stack
 
-_RGB = ("red", "green", "blue")
+RGB = ("red", "green", "blue")
 _LARGEST_LUT_STEP = 32
 #: Larger pictures are judged on a sample of their pixels.
 _LONGEST_SIDE = 4096
@@ -46,18 +46,14 @@ def _values_are_data(stack: Stack, palette: np.ndarray, labels: bool) -> bool:
     return bool(np.median(stack.read({})) < len(palette) / 2)
 
 
-def sample_channels(count: int) -> list[Channel]:
-    colours = _RGB if count in (3, 4) else ()
-    return [Channel(colour=colours[s] if s < len(colours) else None) for s in range(count)]
-
-
 def samples_as_channels(stack: Stack) -> Stack:
     def read(index: Index) -> np.ndarray:
         return stack.read({**index, "C": 0})[..., index.get("C", 0)]
 
-    sizes = {axis: size for axis, size in stack.sizes.items() if axis != "S"}
     count = stack.sizes["S"]
-    return replace(stack, sizes=sizes | {"C": count}, read=read, channels=sample_channels(count))
+    colours = RGB if count in (3, 4) else ()
+    channels = [Channel(colour=colours[s] if s < len(colours) else None) for s in range(count)]
+    return replace(stack, sizes=stack.grey_sizes | {"C": count}, read=read, channels=channels)
 
 
 def without_alpha(picture: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from protloc.core.errors import SetupError
 from protloc.core.files import atomic_path
-from protloc.io.exports import distinct_names
+from protloc.io.tables import distinct_names
 
 
 def require_anndata() -> None:

@@ -21,7 +21,6 @@ from protloc.io.plate_map import join_plate_map
 from protloc.io.schemes import ATLAS, Name, imager_names, pattern_names
 from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet, some_of
-from protloc.io.sheet_file import check_numbers
 
 _BATCH_FOLDER = re.compile(
     r"(?i)(?:plate|day|rep(?:licate)?|exp(?:eriment)?|run|batch|pos)[-_ ]?\d.*"
@@ -65,7 +64,7 @@ def scan_folder(folder: Path | str, options: ReadOptions, *, need_roles: bool = 
     sheet = one_row_a_series(sheet)
     if options.plate_map:
         sheet = join_plate_map(sheet, Path(options.plate_map))
-    check_numbers(sheet)
+    sheet.check_numbers()
     return sheet
 
 

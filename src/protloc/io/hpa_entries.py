@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from protloc.core.locations import format_label_set
+from protloc.io.channels import ATLAS_ROLES
 
 Row = dict[str, str]
 
@@ -16,7 +17,6 @@ TIERS = {"enhanced": 1, "supported": 2, "approved": 3, "uncertain": 4}
 CANCER_TIER = 5
 NORMAL = "normal"
 MERGED = "_blue_red_green"
-COLOURS = {"protein": "green", "nucleus": "blue", "body": "red", "reference": "yellow"}
 #: Normal tissues, with the cancer that arises in each.
 CANCERS = {
     "breast": "breast cancer",
@@ -61,7 +61,10 @@ def fluorescence_rows(entry: Element) -> Iterator[Row]:
                 stem, merged, ending = address.rpartition(MERGED)
                 if merged:
                     yield {
-                        **{f"{role}_image": f"{stem}_{c}{ending}" for role, c in COLOURS.items()},
+                        **{
+                            f"{role}_image": f"{stem}_{c}{ending}"
+                            for c, role in ATLAS_ROLES.items()
+                        },
                         "protein": gene_name(entry),
                         "location": _locations(line, "location"),
                         "condition": _text(line, "cellLine"),

@@ -14,7 +14,7 @@ from protloc.io.options import ReadOptions
 from protloc.io.plate_map import join_plate_map
 from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet
-from protloc.io.sheet_file import check_numbers, read_sheet
+from protloc.io.sheet_reader import read_sheet
 
 PROTEIN_SYNONYMS = ("proteinname", "gene", "genename", "genesymbol", "antibody")
 
@@ -23,7 +23,7 @@ def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:
     """The rows to work on, with every image column under its role."""
     path, options = Path(path).expanduser().absolute(), options or ReadOptions()
     if options.axes:
-        parse_axes(options.axes)
+        parse_axes(options.axes)  # A mistake stops the run now, and not in every row.
     return _with_proteins(_rows(path, options))
 
 
@@ -48,5 +48,5 @@ def _rows(path: Path, options: ReadOptions) -> Sheet:
     sheet = settle_roles(sheet, options.channels)
     if options.plate_map:
         sheet = join_plate_map(sheet, Path(options.plate_map))
-        check_numbers(sheet)
+        sheet.check_numbers()
     return sheet

@@ -19,11 +19,10 @@ from protloc.io.channels import (
     pick_channel,
     roles_from_names,
 )
-from protloc.io.colour import lone_sample, samples_as_channels
+from protloc.io.colour import RGB, lone_sample, samples_as_channels
 from protloc.io.formats.stack import Channel, Index, Stack
 
 _ATLAS_MERGE = re.compile(r"_(blue(?:_red)?_green)(?:_yellow)?\.\w+$")
-_RGB = ("red", "green", "blue")
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def image_layers(
 def role_layer(stack: Stack, file: Path, role: Role, choice: str | None, is_shared: bool) -> Layer:
     """The channel of a file in a one-role column. `is_shared`: other columns name it too."""
     if _is_colour(stack):
-        is_picked = (choice or "").casefold() in _RGB
+        is_picked = (choice or "").casefold() in RGB
         if not is_picked and not is_shared:
             if lone := _as_one_channel(stack, file):
                 return Layer(lone, file)
@@ -95,7 +94,7 @@ def role_layer(stack: Stack, file: Path, role: Role, choice: str | None, is_shar
     else:
         place = (roles_from_names([each.words for each in channels]) or {}).get(role)
     if place is None:
-        is_rgb = tuple(each.colour for each in channels[:3]) == _RGB
+        is_rgb = tuple(each.colour for each in channels[:3]) == RGB
         fix = f"{role}=green, or {role}=grey to average the colours" if is_rgb else f"{role}=1"
         raise SetupError(
             f"`{role}_image` takes one channel. {list_channels(channels)}",
@@ -118,10 +117,6 @@ def _noted(stack: Stack, note: str) -> Stack:
     return replace(stack, notes=(*stack.notes, note))
 
 
-def _grey_sizes(stack: Stack) -> dict[str, int]:
-    return {axis: size for axis, size in stack.sizes.items() if axis != "S"}
-
-
 def _as_one_channel(stack: Stack, file: Path) -> Stack | None:
     """A grey or single-colour picture as the one channel that it is."""
     middle = {"T": 0, "Z": stack.size("Z") // 2, "C": 0}
@@ -142,7 +137,7 @@ def _as_one_channel(stack: Stack, file: Path) -> Stack | None:
         return picture[..., sample]
 
     note = "Colour pictures that hold a single channel are read as that channel."
-    return _noted(replace(stack, sizes=_grey_sizes(stack), read=read), note)
+    return _noted(replace(stack, sizes=stack.grey_sizes, read=read), note)
 
 
 def _without_samples(stack: Stack) -> Stack:
@@ -151,7 +146,7 @@ def _without_samples(stack: Stack) -> Stack:
         return stack
     averaged = replace(
         stack,
-        sizes=_grey_sizes(stack),
+        sizes=stack.grey_sizes,
         read=lambda index: stack.read(index)[..., :3].mean(axis=2, dtype=np.float32),
     )
     return _noted(averaged, "The red, green and blue of each channel are averaged.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Projection = Literal["max", "mean", "focus"]
+Unmixing = Literal["density", "linear"]
 
 
 @dataclass(frozen=True)
@@ -19,4 +20,4 @@ class ReadOptions:
     #: A table of wells whose columns are added to the sheet.
     plate_map: str | None = None
     #: How the stains of an `ihc_image` are separated.
-    unmixing: Literal["density", "linear"] = "density"
+    unmixing: Unmixing = "density"

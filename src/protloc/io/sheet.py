@@ -80,6 +80,14 @@ class Sheet:
         self.refuse(column, is_wrong, "is not clearly a number", fix)
         return values
 
+    def check_numbers(self) -> None:
+        """The numbers that every command uses are checked before any image is read."""
+        fix = "Give a pixel's width in µm, or leave the cell empty."
+        self.refuse("pixel_size_um", self.numbers("pixel_size_um") <= 0, "is not above 0", fix)
+        series = self.numbers("image_series")
+        is_wrong = (series < 1) | (series % 1 > 0)
+        self.refuse("image_series", is_wrong, "is not a series' number", "Count from 1.")
+
     def refuse(self, column: str, is_wrong: np.ndarray, cause: str, fix: str) -> None:
         """Raise for the first wrong value of a column, naming its line."""
         for i in np.flatnonzero(is_wrong)[:1].tolist():

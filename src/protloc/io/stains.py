@@ -1,14 +1,11 @@
 """Unmixing a colour picture of tissue into DAB (the protein) and haematoxylin (the nuclei)."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 
 from protloc.core.errors import InputError
 from protloc.core.field import Field, Image, Mask
-
-Unmixing = Literal["density", "linear"]
+from protloc.io.options import Unmixing
 
 #: Red, green and blue optical densities (Ruifrok and Johnston 2001).
 DAB = np.array([0.268, 0.570, 0.776])

@@ -1,7 +1,6 @@
 """The page's requests. No path or file name ever comes from one: cells are asked for by number."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request
@@ -10,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from protloc.core.errors import InputError
 from protloc.core.field import Role
-from protloc.io.tables import write_csv
+from protloc.io.tables import csv_bytes
 from protloc.report.pictures import jpeg
 from protloc.webapp.desk import Desk, unrated_pair
 from protloc.webapp.galleries import Filter, Kind, Order
@@ -108,9 +107,7 @@ def pair(desk: OnDesk) -> list[dict[str, Any]]:
 
 @router.get("/labels.csv")
 def export(desk: OnDesk) -> Response:
-    with TemporaryDirectory() as folder:
-        write_csv(desk.labelling.table(), Path(folder) / "labels.csv")
-        content = (Path(folder) / "labels.csv").read_bytes()
+    content = csv_bytes(desk.labelling.table())
     return Response(content, media_type="text/csv", headers={"Content-Disposition": "attachment"})
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
-from protloc.io.exports import beside_results
 from protloc.io.sheet import Sheet
+from protloc.io.tables import beside_results
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
 from protloc.segmentation.describe import compartment_of

@@ -10,7 +10,7 @@ import tifffile
 
 from protloc.core.errors import SetupError
 from protloc.io.simulation import simulate_field
-from protloc.io.tables import write_csv
+from protloc.io.tables import csv_bytes, write_csv
 from protloc.workflows.locate import locate
 from protloc.workflows.results import Result
 
@@ -28,11 +28,7 @@ def demo(out: Path | str = "protloc-demo", *, overwrite: bool = False) -> Result
     """Draw simulated images and their sheet into `out/simulated`, and locate their proteins."""
     sheet = Path(out).absolute() / "simulated" / "sheet.csv"
     table = _sheet()
-    if (
-        sheet.exists()
-        and not overwrite
-        and sheet.read_text("utf-8") != table.to_csv(index=False, lineterminator="\n")
-    ):
+    if sheet.exists() and not overwrite and sheet.read_bytes() != csv_bytes(table):
         raise SetupError(
             "This sheet is not the demo's own",
             "Choose another folder with -o, or add --overwrite.",

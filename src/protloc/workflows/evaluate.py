@@ -19,9 +19,9 @@ from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, image_split, main_
 from protloc.workflows.evaluating.novelty import novelty_experiment
 from protloc.workflows.evaluating.shortcut import shortcut_check
 from protloc.workflows.evaluating.validation import Validation, cross_validate
-from protloc.workflows.recipe import Recipe, load_recipe, split_names
+from protloc.workflows.recipe import Recipe, load_recipe
 from protloc.workflows.results import Result, ResultFolder, write_json
-from protloc.workflows.settings import Options, Settings
+from protloc.workflows.settings import Options, Settings, split_names
 from protloc.workflows.viewing import run_for_report
 
 
@@ -43,7 +43,7 @@ def evaluate(
     """
     settings, recipes = Settings.of(options), _recipes(recipe, features, learner)
     sheet, seed = open_input(input, settings.read), settings.seed
-    sheet_labels(sheet)
+    sheet_labels(sheet)  # A sheet without labels is refused before the folder is claimed.
     choices = {"novelty": novelty, "learning_curve": learning_curve}
     folder = ResultFolder(
         out, "evaluate", sheet, settings, recipes=list(map(asdict, recipes)), **choices

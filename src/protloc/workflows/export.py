@@ -12,19 +12,18 @@ import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.field import Labels
-from protloc.io.exports import beside_results
 from protloc.io.exports_anndata import require_anndata, write_anndata
 from protloc.io.exports_geojson import Json, cell_object, outline, write_geojson
 from protloc.io.sheet import Sheet
-from protloc.io.tables import read_csv
+from protloc.io.tables import beside_results, read_csv
 from protloc.report.colours import call_colours, rgb
 from protloc.segmentation.objects import boxes
 from protloc.workflows.feature_file import KEYS, read_features
 from protloc.workflows.finished_run import COMMANDS, TEXTS
 from protloc.workflows.masks import count_series, read_masks
 from protloc.workflows.proteins import row_names, text_column
-from protloc.workflows.recipe import split_names
 from protloc.workflows.results import read_record
+from protloc.workflows.settings import split_names
 
 #: Each format's files, within the result folder.
 FORMATS = {"anndata": "cells.h5ad", "geojson": "geojson/row*.geojson"}

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from protloc.core.files import atomic_path
-from protloc.io.exports import beside_results, distinct_names
 from protloc.io.sheet import Sheet
+from protloc.io.tables import beside_results, distinct_names
 from protloc.io.wells import well_name
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.measuring import Measured, Plan

@@ -20,7 +20,7 @@ from protloc.io.hpa_entries import (
     tissue_rows,
 )
 from protloc.io.tables import read_csv, write_csv
-from protloc.workflows.recipe import split_names
+from protloc.workflows.settings import split_names
 
 SHEET = "sheet.csv"
 CREDIT = (
@@ -95,10 +95,7 @@ def _tissues(tissue: str | Sequence[str] | None) -> tuple[str, ...]:
 def _earlier_sheet(path: Path, key: str, overwrite: bool) -> pd.DataFrame:
     if overwrite or not path.exists():
         return pd.DataFrame(columns=[key], dtype=str)
-    try:
-        sheet = read_csv(path)
-    except ValueError:
-        sheet = pd.DataFrame()
+    sheet = read_csv(path)
     if not {key, "atlas_version"} <= set(sheet):
         raise SetupError(
             "This is not a sheet of such Atlas images, so it cannot be added to",

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from protloc.core.errors import InputError, SetupError
 from protloc.core.locations import format_label_set, parse_label_sets
 from protloc.core.table import FeatureTable
+from protloc.io.options import Unmixing
 from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
@@ -42,7 +43,7 @@ class Model:
     #: The measurements that `learn` builds on, in place of the original images.
     memory: Examples | None = None
     #: How tissue pictures were unmixed for training.
-    unmixing: Literal["density", "linear"] = "density"
+    unmixing: Unmixing = "density"
     #: Sentences for the reports of its results: what it was trained on, its credit and limits.
     about: tuple[str, ...] = ()
     #: The protein of each training picture that names one, by the picture's fingerprint.

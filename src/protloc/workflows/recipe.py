@@ -10,6 +10,7 @@ from protloc.core.errors import SetupError
 from protloc.learning.base import Learner, Part, Rule, Selector
 from protloc.learning.classifier import Classifier
 from protloc.workflows.catalog import PartType, feature_set, part_class
+from protloc.workflows.settings import split_names
 
 BUILT_IN = Path(__file__).parent / "recipes"
 
@@ -55,12 +56,6 @@ def _parameter(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(_parameter(each) for each in value)
     return _part(value, Part) if isinstance(value, dict) and "kind" in value else value
-
-
-def split_names(names: str | Sequence[str]) -> tuple[str, ...]:
-    """Names given as a list or as one text with commas, each once."""
-    parts = names.split(",") if isinstance(names, str) else names
-    return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
 
 def load_recipe(

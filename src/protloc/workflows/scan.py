@@ -6,7 +6,7 @@ from typing import Unpack
 from protloc.core.errors import SetupError
 from protloc.io.folders import scan_folder
 from protloc.io.sheet import Sheet
-from protloc.io.sheet_file import write_sheet
+from protloc.io.sheet_writer import write_sheet
 from protloc.workflows.settings import Options, Settings
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")

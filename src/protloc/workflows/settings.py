@@ -1,12 +1,13 @@
 """The options that the commands share."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, TypedDict, get_args
 
 from protloc.core.cells import Unit
 from protloc.core.errors import SetupError
-from protloc.io.options import Projection, ReadOptions
+from protloc.io.options import Projection, ReadOptions, Unmixing
 
 
 class Options(TypedDict, total=False):
@@ -18,7 +19,7 @@ class Options(TypedDict, total=False):
     axes: str | None
     pattern: str | None
     plate_map: str | Path | None
-    unmixing: Literal["density", "linear"]
+    unmixing: Unmixing
     jobs: int | None
     scheduler: str | None
     seed: int
@@ -41,8 +42,9 @@ class Settings:
         given: dict[str, Any] = {k: v for k, v in options.items() if v is not None}
         if unknown := sorted(given.keys() - Options.__annotations__):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        for name in ("unit", "z", "unmixing"):
-            choices = get_args(Unit if name == "unit" else Options.__annotations__[name])
+        for name, kind in (("unit", Unit), ("z", Projection), ("unmixing", Unmixing)):
+            choices = get_args(kind)
+
             if given.get(name, choices[0]) not in choices:
                 raise SetupError(
                     f"`{name}` cannot be `{given[name]}`", f"Choose from: {', '.join(choices)}."
@@ -59,3 +61,9 @@ class Settings:
     def record(self) -> dict[str, Any]:
         """The settings that can change a result."""
         return {**asdict(self.read), "unit": self.unit, "seed": self.seed}
+
+
+def split_names(names: str | Sequence[str]) -> tuple[str, ...]:
+    """Names given as a list or as one text with commas, each once."""
+    parts = names.split(",") if isinstance(names, str) else names
+    return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))

@@ -1,0 +1,1 @@
+"""A reader for each image format. Each gives the `Stack` of `stack`."""

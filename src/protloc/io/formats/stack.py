@@ -75,6 +75,11 @@ class Stack:
         return self.sizes.get(axis, 1)
 
     @property
+    def grey_sizes(self) -> dict[str, int]:
+        """Its sizes without the samples of a colour pixel."""
+        return {axis: size for axis, size in self.sizes.items() if axis != "S"}
+
+    @property
     def plane_axes(self) -> dict[str, int]:
         """The axes along which whole planes lie."""
         return {axis: size for axis, size in self.sizes.items() if axis not in ("Y", "X", "S")}

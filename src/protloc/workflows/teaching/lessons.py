@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 from sklearn.base import clone
 
 from protloc.core.errors import InputError
 from protloc.core.locations import parse_label_sets
+from protloc.io.options import Unmixing
 from protloc.learning.examples import Examples
 from protloc.learning.prototypes import Prototypes
 from protloc.learning.teaching import emphasised, extended, joined, learns_incrementally, superseded
@@ -46,7 +46,7 @@ class Pupil:
 
     recipe: Recipe
     imaging: Imaging
-    unmixing: Literal["density", "linear"]
+    unmixing: Unmixing
     model: Model | None = None
 
     @staticmethod

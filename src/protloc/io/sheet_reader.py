@@ -1,19 +1,15 @@
-"""Reading and writing sheets."""
+"""Reading a sheet: finding its table, and what its headers mean."""
 
-import os
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from protloc.core.errors import InputError
-from protloc.core.files import atomic_path
 from protloc.io.columns import (
     CHANNEL_COLUMN,
     COLUMNS,
     IMAGE_COLUMNS,
-    PLANE_SEPARATOR,
     file_synonym,
     header_key,
     header_score,
@@ -25,12 +21,10 @@ from protloc.io.grids import Grid, read_grids
 from protloc.io.images import IMAGE_SUFFIXES
 from protloc.io.load_data import from_load_data
 from protloc.io.sheet import Sheet, some_of
-from protloc.io.tables import write_csv
 from protloc.io.values import clean_values
 
 _REMARK = r"(?i)#\s|#\w+:|```|(?:grand )?totals?\b|sum\b|average\b|exported\b|notes?:"
 _UNIT = r"(?i)|[(\[].*[)\]]|[munµμp]m|s|min|h|units?|-"
-_EXCEL_ROWS = 1_048_575
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -46,17 +40,8 @@ def read_sheet(path: Path) -> Sheet:
         table["pixel_size_um"] = table["pixel_size_um"].str.replace(r"\s*[uµμ]m$", "", regex=True)
     notes = [*notes, *remarks, *spellings]
     sheet = Sheet(table.reset_index(drop=True), path, tuple(notes), lines=table.index)
-    check_numbers(sheet)
+    sheet.check_numbers()
     return sheet
-
-
-def check_numbers(sheet: Sheet) -> None:
-    """The numbers that every command uses are checked before any image is read."""
-    fix = "Give a pixel's width in µm, or leave the cell empty."
-    sheet.refuse("pixel_size_um", sheet.numbers("pixel_size_um") <= 0, "is not above 0", fix)
-    series = sheet.numbers("image_series")
-    is_wrong = (series < 1) | (series % 1 > 0)
-    sheet.refuse("image_series", is_wrong, "is not a series' number", "Count from 1.")
 
 
 def _find_table(path: Path) -> tuple[Grid, pd.DataFrame]:
@@ -162,48 +147,3 @@ def _without_remarks(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         return table, []
     note = f"These lines are remarks, not images: {some_of([str(n) for n in sorted(lines)])}."
     return table.drop(index=list(lines)), [note]
-
-
-def write_sheet(sheet: Sheet, path: Path) -> Sheet:
-    """Write XLSX, TSV or CSV, by the suffix, with paths that start at the new file's folder."""
-    table = sheet.table.copy()
-    origin, destination = sheet.folder.resolve(), path.parent.resolve()
-
-    def moved(text: str) -> str:
-        names = filter(None, text.split(PLANE_SEPARATOR))
-        return PLANE_SEPARATOR.join(_relative(origin / name, destination) for name in names)
-
-    for column in filter(holds_files, table.columns):
-        table[column] = table[column].map(moved)
-    suffix = path.suffix.casefold()
-    if suffix == ".xlsx":
-        _write_workbook(table, path)
-    else:
-        write_csv(table, path, separator="\t" if suffix == ".tsv" else ",")
-    return replace(sheet, table=table, source=path, lines=())
-
-
-def _relative(file: Path, folder: Path) -> str:
-    # Windows has no relative path from one drive to another.
-    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
-
-
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell import Cell, WriteOnlyCell
-
-    if len(table) > _EXCEL_ROWS:
-        raise InputError(f"A workbook holds {_EXCEL_ROWS:,} rows at most", "Write CSV.", path)
-    book = openpyxl.Workbook(write_only=True)
-    worksheet = book.create_sheet("images")
-
-    def as_text(text: str) -> Cell:
-        """No formula, and no date when someone types SEPT2 over it."""
-        cell = WriteOnlyCell(worksheet, text)
-        cell.data_type, cell.number_format = "s", "@"
-        return cell
-
-    for line in [table.columns, *table.itertuples(index=False, name=None)]:
-        worksheet.append([as_text(text) for text in line])
-    with atomic_path(path) as partial:
-        book.save(partial)
