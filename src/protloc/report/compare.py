@@ -8,12 +8,12 @@ import pandas as pd
 from protloc.core.locations import NO_SIGNAL
 from protloc.report import compare_plots as plots
 from protloc.report import compare_wording as wording
-from protloc.report.compare_wording import Findings, Line
+from protloc.report.compare_findings import Findings, Line
 from protloc.report.galleries import outlined_fields, spread, with_portraits
 from protloc.report.outlines import flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
 from protloc.report.wording import cells_found
-from protloc.stats.changes import RATIO, SCORES
+from protloc.stats.changes import RATIO, SCORE_PREFIX, SCORES
 from protloc.stats.comparisons import CONFOUNDED, cells_of
 from protloc.stats.effects import PROFILE
 
@@ -79,7 +79,7 @@ def _ranked(findings: Findings, move: Line) -> dict[str, Any]:
 def _changed_locations(changes: pd.DataFrame, move: Line) -> dict[str, float]:
     """The p-values of the locations that moved, or that are in only one of the two calls."""
     scores = changes[changes["kind"] == SCORES]
-    names = scores["measure"].str.removeprefix("score_")
+    names = scores["measure"].str.removeprefix(SCORE_PREFIX)
     differing = set(move["control_call"].split(";")) ^ set(move["treated_call"].split(";"))
     return (
         scores["p"].set_axis(names)[(names.isin(differing) | scores["moved"]).to_numpy()].to_dict()

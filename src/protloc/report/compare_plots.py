@@ -7,9 +7,10 @@ from matplotlib.lines import Line2D
 
 from protloc.io.wells import PLATE_ROWS, well_name
 from protloc.report.colours import PALETTE
-from protloc.report.compare_wording import Findings, Line, measure_name, pair_name
+from protloc.report.compare_findings import Findings, Line
+from protloc.report.compare_wording import measure_name, pair_name
 from protloc.report.plots import drawing
-from protloc.stats.changes import RATIO, SCORES
+from protloc.stats.changes import RATIO, SCORE_PREFIX, SCORES
 from protloc.stats.comparisons import cells_of
 from protloc.stats.dose import response
 from protloc.stats.replicates import WHOLE_COURSE
@@ -50,7 +51,7 @@ def volcano(changes: pd.DataFrame, label: str) -> str:
                 side = "right" if hit["effect"] > np.mean(axes.get_xlim()) else "left"
                 place, name = (hit["effect"], hit["height"]), pair_name(hit)
                 if hit["kind"] == SCORES:
-                    name += f": {hit['measure'].removeprefix('score_')}"
+                    name += f": {hit['measure'].removeprefix(SCORE_PREFIX)}"
                 axes.annotate(name[:40], place, (0, 4), textcoords="offset points", ha=side, size=8)
     return drawn.uri
 

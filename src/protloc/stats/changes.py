@@ -21,6 +21,8 @@ from protloc.stats.replicates import (
 
 RATIO = "nuclear_ratio"
 SCORES = "scores"
+#: With a location's name, it makes the name of a measure of the kind `SCORES`.
+SCORE_PREFIX = "score_"
 CANDIDATE = ["protein", "condition"]
 FALSE_DISCOVERY_RATE = 0.05
 

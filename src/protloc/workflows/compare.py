@@ -13,10 +13,12 @@ from protloc.io.inputs import open_input
 from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
 from protloc.report.compare import write_compare_report
-from protloc.report.compare_wording import Findings, compare_summary, design_warnings
+from protloc.report.compare_findings import Findings
+from protloc.report.compare_wording import compare_summary, design_warnings
 from protloc.stats.changes import (
     CANDIDATE,
     RATIO,
+    SCORE_PREFIX,
     find_changes,
     pool_experiment,
 )
@@ -33,7 +35,6 @@ from protloc.workflows.comparing.design import (
 )
 from protloc.workflows.comparing.moves import (
     CHANGE_COLUMNS,
-    SCORE_PREFIX,
     moves_table,
     tissue_correlations,
     with_directions,

@@ -4,30 +4,19 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
-from protloc.stats.changes import CANDIDATE, RATIO, SCORES
+from protloc.stats.changes import CANDIDATE, RATIO, SCORE_PREFIX, SCORES
 from protloc.stats.comparisons import cells_of
 from protloc.stats.correlations import COLUMNS, state_correlations
 from protloc.workflows.comparing.design import START, Design
 
-SCORE_PREFIX = "score_"
 CHANGE_COLUMNS = [
     *("protein", "condition", "measure", "effect", "ci_low", "ci_high", "p", "q", "n_replicates"),
     *("moved", "from", "to", "n_control", "control_mean", "dose", "time", "paired", "df"),
     *("brightness", "margin", "note"),
 ]
 MOVE_COLUMNS = [
-    *(
-        "protein",
-        "condition",
-        "moved",
-        "from",
-        "to",
-        "q",
-        "measure",
-        "control_call",
-        "treated_call",
-    ),
-    *("dose", "time", "n_replicates", "n_control", "brightness", "note"),
+    *("protein", "condition", "moved", "from", "to", "q", "measure", "control_call"),
+    *("treated_call", "dose", "time", "n_replicates", "n_control", "brightness", "note"),
 ]
 
 
