@@ -6,7 +6,7 @@ from helpers.sheets import edit_sheet
 
 import protloc
 from protloc import InputError
-from protloc.io.tables import read_csv
+from protloc.io.tables import read_csv, write_csv
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.places import matching_cells
 from protloc.workflows.teaching.labelling import Labelling
@@ -87,3 +87,22 @@ def test_labels_follow_their_cells_into_another_run(screen, result, tmp_path):
     assert ",'=1+1," in (tmp_path / "labels.csv").read_text()
     with pytest.raises(InputError, match="exists"):
         protloc.review(result, export=tmp_path / "labels.csv")
+
+
+def test_each_cell_keeps_its_protein_after_images_csv_is_sorted(screen, result):
+    images = read_csv(result / "images.csv")
+    write_csv(images.iloc[::-1], result / "images.csv")
+    run, sheet = FinishedRun(result), pd.read_csv(screen.sheet)
+    assert list(run.of_rows("protein")) == list(sheet["protein"].repeat(4))
+    assert run.names == list(sheet["protein_image"])
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [({"sep": ";"}, "no longer fits"), ({"encoding": "cp1252"}, "CSV UTF-8")],
+)
+def test_a_table_that_excel_saved_in_another_form_is_named(result, saved, message):
+    images = read_csv(result / "images.csv").assign(remark="5 µM")
+    images.to_csv(result / "images.csv", index=False, **saved)
+    with pytest.raises(InputError, match=f"images.csv.*{message}"):
+        FinishedRun(result)

@@ -19,15 +19,13 @@ from protloc.io.tables import beside_results, read_csv
 from protloc.report.colours import call_colours, rgb
 from protloc.segmentation.objects import boxes
 from protloc.workflows.feature_file import KEYS, read_features
-from protloc.workflows.finished_run import COMMANDS, TEXTS
 from protloc.workflows.masks import count_series, read_masks
 from protloc.workflows.proteins import row_names, text_column
-from protloc.workflows.results import read_record
+from protloc.workflows.run_tables import TEXTS, changed_file, finished_record, read_images
 from protloc.workflows.settings import split_names
 
 #: Each format's files, within the result folder.
 FORMATS = {"anndata": "cells.h5ad", "geojson": "geojson/row*.geojson"}
-RUN_AGAIN = "Run protloc into this folder again."
 
 
 def export(
@@ -38,13 +36,13 @@ def export(
     The files go into `folder`. For each format, the answer has its file or its folder of files.
     """
     folder, formats = Path(folder).absolute(), split_names(to)
-    record = read_record(folder)
-    _check(folder, record, formats)
+    record = finished_record(folder)
+    _check(folder, record["identity"]["command"], formats)
     earlier = [path for name in formats for path in sorted(folder.glob(FORMATS[name]))]
     if earlier and not overwrite:
         raise SetupError("This file exists", "Add --overwrite to replace it.", earlier[0])
-    cells, images = _read_cells(folder / "cells.csv"), read_csv(folder / "images.csv")
-    images = _by_row(images, cells, folder / "images.csv")
+    cells = _read_cells(folder / "cells.csv")
+    images = read_images(folder, cells)
     written = {}
     if "anndata" in formats:
         written["anndata"] = _export_anndata(folder, record, cells, images)
@@ -56,24 +54,15 @@ def export(
     return written
 
 
-def _check(folder: Path, record: dict[str, Any], formats: Sequence[str]) -> None:
+def _check(folder: Path, command: str, formats: Sequence[str]) -> None:
     for name in formats or [""]:
         if name not in FORMATS:
             raise SetupError(f"There is no format `{name}`", f"Choose from: {', '.join(FORMATS)}.")
-    command = record["identity"]["command"]
-    if command not in COMMANDS or not record["finished"]:
-        state = "the result" if record["finished"] else "an unfinished run"
-        fix = "Export the finished result of `locate`, `segment` or `measure`."
-        raise InputError(f"This is {state} of `protloc {command}`", fix, folder)
     if "geojson" in formats and command == "measure":
         fix = "For GeoJSON, export the result of `locate` or `segment`."
         raise InputError("`protloc measure` keeps no outlines", fix, folder)
     if "anndata" in formats:
         require_anndata()
-
-
-def _changed(path: Path) -> InputError:
-    return InputError("This file no longer fits the rest of the run", RUN_AGAIN, path)
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
@@ -93,16 +82,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
             return cells
     except (KeyError, ValueError):
         pass
-    raise _changed(path)
-
-
-def _by_row(images: pd.DataFrame, cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """`images.csv` in the sheet's order, each line labelled with its row less 1."""
-    if {"row", "status"} <= set(images) and images["row"].str.isdecimal().all():
-        images = images.set_axis(images["row"].astype(int) - 1).sort_index()
-        if images.index.is_unique and (cells["row"] - 1).isin(images.index).all():
-            return images
-    raise _changed(path)
+    raise changed_file(path)
 
 
 def _export_anndata(
@@ -115,7 +95,7 @@ def _export_anndata(
         try:
             names, values = read_features(feature_file, cells)
         except (LookupError, ValueError, OSError):
-            raise _changed(feature_file) from None
+            raise changed_file(feature_file) from None
     # The sheet's own columns lie between these two.
     sheet = images.loc[:, "row":"status"].iloc[:, 1:-1]
     sheet = sheet.set_axis(beside_results(cells.columns, sheet.columns), axis=1)
@@ -139,7 +119,7 @@ def _export_geojson(
             labels, nuclei = read_masks(folder, row, series, frame - 1)
             found = dict(boxes(labels))
             if not found.keys() >= set(field["cell"]):
-                raise _changed(folder / images.at[row - 1, "cell_mask_file"])
+                raise changed_file(folder / images.at[row - 1, "cell_mask_file"])
             for facts, call in zip(field.to_dict("records"), calls[field.index], strict=True):
                 shapes = _outlines(labels, nuclei, facts["cell"], found[facts["cell"]])
                 yield cell_object(*shapes, frame - 1, call, rgb(colours[call]), facts)

@@ -25,14 +25,13 @@ from protloc.workflows.masks import mask_name, read_masks
 from protloc.workflows.model import Model, load_model
 from protloc.workflows.places import matching_cells
 from protloc.workflows.proteins import row_names, text_column
-from protloc.workflows.results import RECORD, read_record
+from protloc.workflows.results import RECORD
+from protloc.workflows.run_tables import TEXTS, changed_file, finished_record, read_images
 from protloc.workflows.segmenting import Segmented, fingerprint
 from protloc.workflows.settings import Settings
 
-COMMANDS = ("locate", "segment", "measure")
 WHOLE_NUMBERS = ("row", "cell", "series", "frame", "cluster")
 NUMBERS = ("x", "y", "area", "nuclear_ratio", "confidence", "novelty", "prototype")
-TEXTS = ("fingerprint", "compartment", "flags", "predicted", "best_guess")
 MOVED = "If the images have moved, give their sheet or folder with --images."
 
 
@@ -42,15 +41,8 @@ class FinishedRun:
     def __init__(self, folder: Path | str, images: Path | str | None = None) -> None:
         """`images` is the run's input, if that is no longer where it was."""
         self.path = Path(folder).absolute()
-        self.record = read_record(self.path)
+        self.record = finished_record(self.path)
         identity = self.record["identity"]
-        if identity["command"] not in COMMANDS or not self.record["finished"]:
-            state = "the result" if self.record["finished"] else "an unfinished run"
-            raise InputError(
-                f"This is {state} of `protloc {identity['command']}`",
-                "Review the finished result of `locate`, `segment` or `measure`.",
-                self.path,
-            )
         self._written = self._stamp()
         self.input = Path(images or identity["input"]).absolute()
         #: What `Model.summary` said of the model that made the calls, if one did.
@@ -63,7 +55,7 @@ class FinishedRun:
         )
         self.cells = _read_cells(self.path / "cells.csv")
         #: The sheet as it was then, with each row's results.
-        self.images = Sheet(read_csv(self.path / "images.csv"), self.input)
+        self.images = Sheet(read_images(self.path, self.cells), self.input)
         self.names: list[str] = row_names(self.images).tolist()
 
     def of_rows(self, column: str) -> np.ndarray:
@@ -187,8 +179,4 @@ def _read_cells(path: Path) -> pd.DataFrame:
         numbers["cluster"] = numbers["cluster"].fillna(0)
         return numbers.astype(dict.fromkeys(WHOLE_NUMBERS, int)).join(text[list(TEXTS)])
     except ValueError:
-        raise InputError(
-            "This table has been changed since protloc wrote it",
-            "Run protloc into this folder again, which keeps the labels.",
-            path,
-        ) from None
+        raise changed_file(path) from None
