@@ -153,6 +153,8 @@ def test_unclear_workbooks(tmp_path, pages, message):
         ("image,dose\n", "no rows"),
         ("name,dose\na,1\n", "No column of images"),
         ("image,protein\na.tif,TP53\nb.tif,2-Sep\n", "`2-Sep` in line 3.*date"),
+        ("image,Gene name\na.tif,TP53\nb.tif,1-Mar\n", "`1-Mar` in line 3.*date"),
+        ("image,gene\na.tif,#N/A\n", "line 2.*error value"),
         ("image,protein\na.tif,#N/A\n", "line 2.*error value"),
         ("image;location\na.tif;Golgi\nb.tif;Golgi;Cytosol\n", "Line 3 has more cells"),
         ("image,dose\n" + "a.tif,1\n" * 200 + "b.tif,1,5,3\n", "Line 202 has more cells"),
@@ -290,3 +292,9 @@ def test_real_sheets_name_files_that_exist(data):
         rows = list(open_input(path).rows())
         assert len(rows) == len(path.read_text().splitlines()) - 1
         assert all(file.is_file() for row in rows for file in row.files.values())
+
+
+@pytest.mark.parametrize("column", ["replicate", "plate", "group", "fold"])
+def test_an_id_that_a_program_wrote_as_a_decimal_is_the_same_id(tmp_path, column):
+    sheet = sheet_of(tmp_path, f"image,{column}\na.tif,1\nb.tif,1.0\nc.tif,1\nd.tif,10\n")
+    assert list(sheet.table[column]) == ["1", "1", "1", "10"]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from protloc.core.errors import InputError
@@ -38,6 +38,7 @@ _FILE_SYNONYMS = {
     "mask": "(?:cells?)?masks?|mask" + _FILE,
     "nucleus_mask": f"{_NUCLEUS}masks?",
 }
+_PROTEIN_HEADERS = ("protein", "proteinname", "gene", "genename", "genesymbol", "antibody")
 _WITH_UNIT = re.compile(
     r"(dose)(?:[munp]m|[munp]gml)|(time)(?:points?|s|sec|seconds|min|minutes|h|hrs?|hours|days?)"
     r"|(pixelsize)(?:in)?(?:um|microns?|micromet(?:er|re)s?)(?:px|pixel|perpixel)?"
@@ -68,6 +69,12 @@ def standard_name(header: str) -> str | None:
         return with_unit[1] or with_unit[2] or "pixel_size_um"
     bare = header_key(re.sub(r"[(\[].*[)\]]\s*$", "", header))
     return _BY_KEY.get(key) or (bare if bare in ("dose", "time") else None)
+
+
+def protein_header(headers: Iterable[str]) -> str | None:
+    """`protein`, or else the column that stands in for it."""
+    named = {header_key(header): header for header in headers}
+    return next((named[key] for key in _PROTEIN_HEADERS if key in named), None)
 
 
 def file_synonym(header: str) -> str | None:

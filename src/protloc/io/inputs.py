@@ -7,7 +7,7 @@ import pandas as pd
 
 from protloc.io.axes import parse_axes
 from protloc.io.channel_columns import settle_roles
-from protloc.io.columns import header_key
+from protloc.io.columns import protein_header
 from protloc.io.folders import scan_folder
 from protloc.io.images import IMAGE_SUFFIXES, is_image, open_image
 from protloc.io.options import ReadOptions
@@ -15,8 +15,6 @@ from protloc.io.plate_map import join_plate_map
 from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet
 from protloc.io.sheet_reader import read_sheet
-
-PROTEIN_SYNONYMS = ("proteinname", "gene", "genename", "genesymbol", "antibody")
 
 
 def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:
@@ -29,8 +27,7 @@ def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:
 
 def _with_proteins(sheet: Sheet) -> Sheet:
     """Left unread, such a column would have different proteins pooled, and leak through folds."""
-    named = {header_key(name): name for name in sheet.table}
-    found = next((named[key] for key in PROTEIN_SYNONYMS if key in named), None)
+    found = protein_header(sheet.table)
     if "protein" in sheet.table or found is None:
         return sheet
     with_column = replace(sheet, table=sheet.table.assign(protein=sheet.table[found]))

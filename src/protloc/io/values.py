@@ -9,7 +9,7 @@ import pandas as pd
 
 from protloc.core.errors import InputError
 from protloc.core.locations import GO_IDS, label_key
-from protloc.io.columns import ID_COLUMNS, NUMBER_COLUMNS, holds_files
+from protloc.io.columns import ID_COLUMNS, NUMBER_COLUMNS, holds_files, protein_header
 from protloc.io.wells import well_name
 
 #: How programs write "no value". In a column of ids they are text: NA is a gene.
@@ -31,18 +31,18 @@ def clean_values(
     table: pd.DataFrame, source: Path, separator: str
 ) -> tuple[pd.DataFrame, list[str]]:
     """Tidy the columns that mean something here. `table` is indexed by line number."""
-    table, notes = table.copy(), []
+    table, notes, protein = table.copy(), [], protein_header(table)
     for column in table.columns:
-        if holds_files(column) or column in (*ID_COLUMNS, *NUMBER_COLUMNS):
+        if holds_files(column) or column in (*ID_COLUMNS, *NUMBER_COLUMNS, protein):
             cause = "is a spreadsheet's error value"
             _refuse(table[column], _SPREADSHEET_ERROR, cause, "Correct it, or clear it.", source)
         if holds_files(column):
             table[column] = table[column].str.strip('"').str.replace("\\", "/", regex=False)
         if holds_files(column) or column in ("location", *NUMBER_COLUMNS):
             table[column] = table[column].mask(table[column].str.fullmatch(NO_VALUE), "")
-    if "protein" in table:
+    if protein:
         fix = "Format the column as text, and type the gene's name again (SEPT2, MARCH1)."
-        _refuse(table["protein"], _DATE, "looks like a gene that Excel made a date", fix, source)
+        _refuse(table[protein], _DATE, "looks like a gene that Excel made a date", fix, source)
     if "location" in table:
         table["location"] = _map(table["location"], _plain_location)
         _refuse_other_joins(table["location"], source)
@@ -121,7 +121,10 @@ def _same_text(text: str) -> str:
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "location": label_key,
     "condition": lambda text: _same_text(text).casefold(),
-    "fold": lambda text: text.removesuffix(".0"),
+    # A program writes 1 as 1.0 once its column has an empty cell.
+    **dict.fromkeys(
+        ("fold", "group", "plate", "replicate"), lambda text: _same_text(text).removesuffix(".0")
+    ),
     "well": lambda text: well_name(text) or text,
 }
 
