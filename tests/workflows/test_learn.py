@@ -162,6 +162,13 @@ def test_neither_the_old_model_nor_the_labels_can_be_written_over(screen, result
     assert "one picture" in done.warnings[0]
 
 
+def test_a_model_file_called_starter_is_not_the_built_in_one(screen, result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(screen.model, "starter")
+    label(result, N1=NEW)
+    assert set(learned("starter", result, "new.model").classifier.classes_) == {*KNOWN, NEW}
+
+
 def test_prototypes_learn_cells_of_a_known_class_one_at_a_time(screen, result, tmp_path):
     path = train_prototypes(screen, tmp_path)
     label(result, N1=KNOWN[0])

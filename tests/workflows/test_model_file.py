@@ -33,6 +33,13 @@ def test_a_model_is_never_replaced_unasked(labelled_sheet, three_class_model):
     assert three_class_model.read_bytes() == before
 
 
+def test_overwrite_replaces_no_file_but_a_model(labelled_sheet, tmp_path):
+    (tmp_path / "notes.csv").write_text("a year's work")
+    with pytest.raises(protloc.InputError, match="no model"):
+        protloc.train(labelled_sheet, tmp_path / "notes.csv", overwrite=True)
+    assert (tmp_path / "notes.csv").read_text() == "a year's work"
+
+
 def test_a_failed_write_leaves_the_old_file(three_class_model, tmp_path, monkeypatch):
     def disk_full(*_, **__):
         raise OSError(28, "No space left on device")

@@ -1,5 +1,6 @@
 """Labelled cells, as a classifier learns from them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,11 +41,15 @@ class Examples:
         return replace(self, context=replace(self.context, groups=groups))
 
     def classes(self) -> tuple[str, ...]:
-        return tuple(sorted(frozenset[str]().union(*set(self.labels))))
+        return classes_in(self.labels)
 
     def set_numbers(self) -> np.ndarray:
         """A number for each line's label set, the same for equal sets."""
         return np.unique([format_label_set(s) for s in self.labels], return_inverse=True)[1]
+
+
+def classes_in(labels: Iterable[LabelSet]) -> tuple[str, ...]:
+    return tuple(sorted({name for label_set in set(labels) for name in label_set}))
 
 
 def label_matrix(labels: list[LabelSet], classes: tuple[str, ...]) -> np.ndarray:

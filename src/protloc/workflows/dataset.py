@@ -11,9 +11,9 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, label_key, pars
 from protloc.core.table import FeatureTable
 from protloc.io.sheet import Sheet
 from protloc.learning.base import Context
-from protloc.learning.examples import Examples
+from protloc.learning.examples import Examples, classes_in
 from protloc.stats.splits import link_groups
-from protloc.workflows.calls import counted_cells
+from protloc.workflows.calls import call_row, counted_cells, images_table
 from protloc.workflows.imaging import Imaging, survey
 from protloc.workflows.measuring import Measured, Plan, measure_rows
 from protloc.workflows.proteins import text_column
@@ -112,6 +112,14 @@ class Dataset:
             for name in labels if len(row.cells) else ():
                 found.setdefault(name, set()).add(label_key(protein) or f"row {row.row}")
         return found
+
+    def images_table(self) -> pd.DataFrame:
+        """What became of each row, with no calls of a model."""
+        return images_table(self.sheet, [call_row(row).image for row in self.rows])
+
+    def lost_classes_warning(self, examples: Examples) -> list[str]:
+        lost = ", ".join(name for name in classes_in(self.labels) if name not in examples.classes())
+        return [f"No cell with signal was found for {lost}, so none was learned."] if lost else []
 
     def examples(self) -> tuple[Examples, np.ndarray]:
         """The cells that speak for their rows, with their altered copies; and each line's row."""

@@ -11,18 +11,10 @@ from protloc.core.errors import InputError, SetupError
 from protloc.io.inputs import open_input
 from protloc.io.label_store import FILE_NAME
 from protloc.io.sheet import Sheet
-from protloc.workflows.calls import call_row, images_table
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.measuring import FAILED
-from protloc.workflows.model import (
-    STARTER,
-    Model,
-    is_model_file,
-    load_model,
-    new_model_path,
-    save_model,
-)
+from protloc.workflows.model import Model, load_model, model_path, new_model_path, save_model
 from protloc.workflows.model_use import plan_for
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import RECORD, Result
@@ -52,9 +44,11 @@ def learn(
     `images` is the reviewed run's input, if that has moved.
     """
     settings, labels = Settings.of(options), Path(labels)
-    old_path = None if model == "none" else STARTER if model == "starter" else Path(model)
+    old_path = None if model == "none" else model_path(model)
     old = load_model(old_path) if old_path else None
-    path = _new_path(out, old_path, settings)
+    if old_path and Path(out).exists() and old_path.samefile(out):
+        raise SetupError("The old model is never replaced", "Choose another name with -o.", out)
+    path = new_model_path(out, settings)
     if old and recipe:
         raise SetupError("A model keeps its recipe", "Leave out --recipe, or give `none` as MODEL.")
     if (labels / RECORD).exists() or (labels / FILE_NAME).exists():
@@ -70,15 +64,6 @@ def learn(
     if old and (added := [n for n in new.named_classes if n not in old.classifier.named_classes]):
         summary.append(f"New to the model: {', '.join(added)}.")
     return Result(path, rows, summary=tuple(summary), warnings=(*warnings, *pupil.cautions(lesson)))
-
-
-def _new_path(out: Path | str, old: Path | None, settings: Settings) -> Path:
-    if Path(out).is_file():
-        if old and old.samefile(out):
-            raise SetupError("The old model is never replaced", "Choose another name with -o.", out)
-        if not is_model_file(Path(out)):
-            raise SetupError("This file exists, and is no model", "Choose another name.", out)
-    return new_model_path(out, settings)
 
 
 def _reviewed(
@@ -122,11 +107,4 @@ def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
     if not labelled.any():
         raise InputError("No row with a location has a cell with signal", file=sheet.source)
     lesson = lesson.take(labelled)
-    lost = sorted(frozenset[str]().union(*dataset.labels) - set(lesson.examples.classes()))
-    warnings = [f"No cell with signal was found for {', '.join(lost)}."] if lost else []
-    return (
-        pupil,
-        lesson,
-        images_table(sheet, [call_row(row).image for row in dataset.rows]),
-        warnings,
-    )
+    return pupil, lesson, dataset.images_table(), dataset.lost_classes_warning(lesson.examples)

@@ -78,16 +78,15 @@ class Model:
 
 
 def new_model_path(out: Path | str, settings: Settings) -> Path:
-    """Where a model may be written: never over a file, unless that was asked for."""
+    """Where a model may be written: over no file but a model, and only if that was asked for."""
     path = Path(out).absolute()
     if path.is_dir():
         raise SetupError(
             "This is a folder, and a model is one file", f"Try -o {path / 'my.model'}.", path
         )
-    if path.exists() and not settings.overwrite:
-        raise SetupError(
-            "This file exists", "Choose another name with -o, or add --overwrite.", path
-        )
+    if path.exists() and not is_model_file(path):
+        raise SetupError("This file exists, and is no model", "Choose another name with -o.", path)
+    settings.check_writable(path)
     return path
 
 
@@ -116,7 +115,7 @@ def save_model(model: Model, path: Path) -> Model:
 
 def load_model(path: Path | str | None = None) -> Model:
     """A model file, or the starter model if there is no path or it is the word `starter`."""
-    path = STARTER if path is None or is_starter(path) else Path(path)
+    path = model_path(path)
     if not path.is_file():
         raise InputError("There is no such model file", "`protloc train` makes one.", path)
     try:
@@ -136,13 +135,17 @@ def load_model(path: Path | str | None = None) -> Model:
 
 
 def is_starter(path: Path | str) -> bool:
+    """The word `starter` stands for the starter model, unless a file has that name."""
     return str(path) == "starter" and not Path(path).is_file()
 
 
+def model_path(path: Path | str | None) -> Path:
+    return STARTER if path is None or is_starter(path) else Path(path)
+
+
 def is_model_file(path: Path) -> bool:
-    return is_starter(path) or (
-        path.is_file() and zipfile.is_zipfile(path) and path.suffix.lower() != ".xlsx"
-    )
+    path = model_path(path)
+    return path.is_file() and zipfile.is_zipfile(path) and path.suffix.lower() != ".xlsx"
 
 
 def _named(model: Model, path: Path) -> Model:

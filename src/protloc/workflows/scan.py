@@ -21,8 +21,5 @@ def scan(folder: Path | str, out: Path | str, **options: Unpack[Options]) -> She
     if path.suffix.casefold() not in SUFFIXES or path.is_dir():
         fix = "Give -o a name that ends in .csv, .tsv or .xlsx."
         raise SetupError("The sheet cannot be written under this name", fix, path)
-    if path.exists() and not settings.overwrite:
-        raise SetupError(
-            "This file exists", "Choose another name with -o, or add --overwrite.", path
-        )
+    settings.check_writable(path)
     return write_sheet(scan_folder(folder, settings.read), path)

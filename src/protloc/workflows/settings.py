@@ -58,6 +58,11 @@ class Settings:
         }
         return Settings(ReadOptions(**reading), **given)
 
+    def check_writable(self, file: Path) -> None:
+        if file.exists() and not self.overwrite:
+            fix = "Choose another name with -o, or add --overwrite."
+            raise SetupError("This file exists", fix, file)
+
     def record(self) -> dict[str, Any]:
         """The settings that can change a result."""
         return {**asdict(self.read), "unit": self.unit, "seed": self.seed}

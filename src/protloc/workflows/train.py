@@ -10,7 +10,6 @@ import numpy as np
 
 from protloc.io.inputs import open_input
 from protloc.report.rounds import write_rounds
-from protloc.workflows.calls import call_row, images_table
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.model import new_model_path, save_model
 from protloc.workflows.recipe import load_recipe
@@ -42,28 +41,20 @@ def train(
     about = (f"Trained with recipe {chosen.name} on these numbers of images: {listed}.",)
     save_model(replace(model, about=about), path)
     plot = write_rounds(model.classifier.learner_, path)
+    warnings = [*unplaced_warning(dataset.sheet), *dataset.lost_classes_warning(lesson.examples)]
+    if max(counts.values()) == 1 and model.classifier.threshold_ is None:
+        warnings.append(
+            "With one example of each location nothing can be held out, "
+            "so new patterns may not be called unknown."
+        )
     return Result(
         path,
-        images_table(dataset.sheet, [call_row(row).image for row in dataset.rows]),
+        dataset.images_table(),
         summary=(
             *reading_notes(dataset.sheet, (note for row in dataset.rows for note in row.notes)),
             *about,
             *([f"The rounds of training are drawn in {plot}."] if plot else []),
             "`protloc evaluate` tells how well it does on images that it has not seen.",
         ),
-        warnings=tuple(_warnings(dataset, model.classifier.threshold_, counts)),
+        warnings=tuple(warnings),
     )
-
-
-def _warnings(dataset: Dataset, threshold: float | None, counts: Counter[str]) -> list[str]:
-    warnings = list(unplaced_warning(dataset.sheet))
-    if lost := sorted(frozenset[str]().union(*dataset.labels) - counts.keys()):
-        warnings.append(
-            f"No cell with signal was found for {', '.join(lost)}: the model cannot call that."
-        )
-    if max(counts.values()) == 1 and threshold is None:
-        warnings.append(
-            "With one example of each location nothing can be held out, "
-            "so new patterns may not be called unknown."
-        )
-    return warnings

@@ -5,6 +5,7 @@ trained away, and one that learned only its controls scores those too well.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from sklearn.base import clone
@@ -12,7 +13,7 @@ from sklearn.base import clone
 from protloc.core.locations import label_key
 from protloc.core.progress import progress
 from protloc.learning.classifier import Classifier
-from protloc.learning.examples import Examples
+from protloc.learning.examples import Examples, classes_in
 from protloc.workflows.model import Model
 
 #: Proteins are left out in batches, so that a large screen needs about this many classifiers.
@@ -66,5 +67,4 @@ def _batches(
 
 
 def _has_every_class(memory: Examples, lines: np.ndarray) -> bool:
-    kept = {memory.labels[line] for line in np.flatnonzero(lines)}
-    return len(frozenset[str]().union(*kept)) == len(memory.classes())
+    return classes_in(compress(memory.labels, lines)) == memory.classes()

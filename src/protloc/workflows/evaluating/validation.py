@@ -11,7 +11,7 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, format_label_se
 from protloc.core.progress import progress
 from protloc.core.table import FeatureTable
 from protloc.learning.classifier import Classifier
-from protloc.learning.examples import label_matrix, most_trusted
+from protloc.learning.examples import classes_in, label_matrix, most_trusted
 from protloc.stats.metrics import accuracies, confusion, intervals, per_class
 from protloc.stats.multilabel import multilabel_metrics
 from protloc.workflows.calls import RowCall, call_row
@@ -31,7 +31,7 @@ class Validation:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(sorted(frozenset[str]().union(*self.dataset.labels)))
+        return classes_in(self.dataset.labels)
 
     def scored_rows(self) -> np.ndarray:
         """The held-out rows that have cells and a label, in its most trusted tier."""
