@@ -256,3 +256,12 @@ def test_a_run_with_no_model_gets_its_first(screen, serve, tmp_path, command):
     cells = client.ask("gallery?order=by+image")["cells"]
     assert {cells[line]["best_guess"] for line in lines_of(run, "N3", "N4")} == {NEW}
     assert {cells[line]["predicted"] for line in lines_of(run, "DARK")} == {"no signal"}
+
+
+def test_retraining_works_again_once_the_label_store_does(result, serve):
+    store = label(result, N1=NEW).store.path
+    client, content = Client(serve(result)), store.read_bytes()
+    store.write_bytes(b"not a database" * 100)
+    assert client.send("retraining", {})[0] == 409
+    store.write_bytes(content)
+    assert client.retrain()["learned"] == f"{NEW} (4)"

@@ -56,14 +56,11 @@ class Calls:
     def proposed(self) -> np.ndarray:
         """Cells that have no prototype near, the most useful first."""
         run, calls = self.galleries.run, self.galleries.calls
-        if self.model is None or not isinstance(
-            learner := self.model.classifier.learner_, Prototypes
-        ):
+        learner = self.model and self.model.classifier.learner_
+        if self.model is None or not isinstance(learner, Prototypes):
             return np.zeros(0, int)
-        far = calls["novelty"][
-            (calls["predicted"] != NO_SIGNAL) & (calls["novelty"] > learner.radius_)
-        ]
-        pool = np.sort(far.nlargest(PROPOSAL_POOL).index)
+        is_far = (calls["predicted"] != NO_SIGNAL) & (calls["novelty"] > learner.radius_)
+        pool = np.sort(calls["novelty"][is_far].nlargest(PROPOSAL_POOL).index)
         batches = [b for b in run_features(run, Pupil.of(self.model), pool) if b.features]
         if not batches:
             return np.zeros(0, int)
@@ -125,10 +122,11 @@ class Desk:
 
     def start_retraining(self, recipe: str | None) -> None:
         """From the run's model, or with a recipe from the labels alone."""
+        decisions = self.labelling.decisions()  # It can raise, so it comes before the lock.
         if not self._retraining.acquire(blocking=False):
             raise InputError("A retraining is already under way")
         self.job = {"doing": "Starting", "done": 0}
-        Thread(target=self._retrain, args=(recipe, self.labelling.decisions()), daemon=True).start()
+        Thread(target=self._retrain, args=(recipe, decisions), daemon=True).start()
 
     def _retrain(self, recipe: str | None, decisions: Decisions) -> None:
         def progress(doing: str, done: float) -> None:
