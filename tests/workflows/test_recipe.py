@@ -18,6 +18,7 @@ def test_features_and_learner_replace_a_recipes_parts():
         ("features = [", "not valid TOML"),
         ('feature = ["pooled"]', "has no `feature`"),
         ('features = "pooled"', "must list"),
+        ("features = 3", "must list"),
         ('features = ["poled"]', "no feature set `poled`.*pooled"),
         ('features = ["base"]', "no feature set"),
         ('learner = "svm"', "not a learner"),

@@ -97,7 +97,7 @@ def _parse(path: Path) -> Recipe:
 def _check(recipe: Recipe) -> None:
     """Find mistakes now, not after a night of measuring."""
     names = recipe.features
-    if isinstance(names, str) or not names or not all(isinstance(name, str) for name in names):
+    if not isinstance(names, list | tuple) or set(map(type, names)) != {str}:
         raise SetupError("`features` must list feature sets", 'Write features = ["pooled"].')
     if recipe.pooling not in ("mean", "vote"):
         raise SetupError(f"`pooling` cannot be `{recipe.pooling}`", 'Write "mean" or "vote".')
