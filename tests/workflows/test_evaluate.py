@@ -167,3 +167,9 @@ def test_the_cho_background_is_reported(data, tmp_path):
     metrics = protloc.evaluate(tmp_path / "cho.csv", tmp_path / "out").metrics
     assert metrics["shortcut"]["suspected"]
     assert metrics["accuracy"] > 0.85
+
+
+def test_the_novelty_experiment_scores_only_trusted_images(labelled_sheet, tmp_path):
+    sheet = edit_sheet(labelled_sheet, "tiers.csv", lambda table: table.assign(tier=[1, 2] * 9))
+    result = protloc.evaluate(sheet, tmp_path, features="histogram", novelty=True)
+    assert [each["n_new"] for each in result.metrics["novelty"]["by_class"].values()] == [3, 3, 3]

@@ -11,7 +11,7 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, label_key, pars
 from protloc.core.table import FeatureTable
 from protloc.io.sheet import Sheet
 from protloc.learning.base import Context
-from protloc.learning.examples import Examples, classes_in
+from protloc.learning.examples import Examples, classes_in, label_matrix, most_trusted
 from protloc.stats.splits import link_groups
 from protloc.workflows.calls import call_row, counted_cells, images_table
 from protloc.workflows.imaging import Imaging, survey
@@ -83,7 +83,7 @@ class Dataset:
             (row.row - 1, picture)
             for row in self.rows
             if len(row.cells)
-            for picture in row.cells["fingerprint"].unique()
+            for picture in np.unique(row.cells["fingerprint"]).tolist()
         )
         named = (
             (line, (name, label_key(text)))
@@ -113,6 +113,10 @@ class Dataset:
                 found.setdefault(name, set()).add(label_key(protein) or f"row {row.row}")
         return found
 
+    def trusted(self) -> np.ndarray:
+        """Which rows may be scored: those with a label, in its most trusted tier."""
+        return most_trusted(label_matrix(self.labels, classes_in(self.labels)), self.tiers)
+
     def images_table(self) -> pd.DataFrame:
         """What became of each row, with no calls of a model."""
         return images_table(self.sheet, [call_row(row).image for row in self.rows])
@@ -125,13 +129,13 @@ class Dataset:
         """The cells that speak for their rows, with their altered copies; and each line's row."""
         tables, rows, images, positions, copies = [], [], [], [], []
         for row in self.rows:
-            if row.features is None or row.cells.empty:
+            if row.features is None or not len(row.cells):
                 continue
             counted = counted_cells(row.cells)
             where = np.column_stack([row.cells["x"], row.cells["y"]])[counted]
             for copy, table in enumerate([row.features, *row.copies]):
                 tables.append(table.take(counted))
-                images.append(row.cells["fingerprint"].to_numpy(str)[counted])
+                images.append(row.cells["fingerprint"][counted])
                 positions.append(where)
                 rows += [row.row - 1] * len(where)
                 copies += [copy > 0] * len(where)

@@ -131,7 +131,7 @@ def _left_out(validation: Validation) -> list[str]:
         sentences.append(
             f"{empty} labelled images failed or showed no cell, and are not in the score."
         )
-    if untrusted := int((labelled & ~validation.trusted()).sum()):
+    if untrusted := int((labelled & ~dataset.trusted()).sum()):
         sentences.append(
             f"{untrusted} images of less trusted tiers are trained on, but not scored."
         )

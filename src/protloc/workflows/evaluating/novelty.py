@@ -49,14 +49,14 @@ def _trials(
     """A line for each held-out image, with its calls before and after `hidden` was taught."""
     examples, row_of_line = dataset.examples()
     new = np.array([hidden in labels for labels in dataset.labels])
-    labelled = np.array([bool(labels) for labels in dataset.labels])
+    trusted = dataset.trusted()
     trials = []
     for fold in np.unique(folds[folds != ALWAYS_TRAINS]):
         trains = (folds != fold) & ~new
         if len(examples.take(trains[row_of_line]).classes()) < 2:
             continue
         classifier = recipe.classifier(seed).fit(examples.take(trains[row_of_line]))
-        tested = np.flatnonzero((folds == fold) & labelled)
+        tested = np.flatnonzero((folds == fold) & trusted)
         before = _calls(dataset, tested, classifier)
         # As in the paper, the expert sees and labels only what was flagged.
         offered = _calls(dataset, np.flatnonzero((folds != fold) & new), classifier)

@@ -11,7 +11,7 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, LabelSet, format_label_se
 from protloc.core.progress import progress
 from protloc.core.table import FeatureTable
 from protloc.learning.classifier import Classifier
-from protloc.learning.examples import classes_in, label_matrix, most_trusted
+from protloc.learning.examples import classes_in, label_matrix
 from protloc.stats.metrics import accuracies, confusion, intervals, per_class
 from protloc.stats.multilabel import multilabel_metrics
 from protloc.workflows.calls import RowCall, call_row
@@ -36,10 +36,7 @@ class Validation:
     def scored_rows(self) -> np.ndarray:
         """The held-out rows that have cells and a label, in its most trusted tier."""
         called = np.array([bool(call.image.get("best_guess")) for call in self.calls])
-        return np.flatnonzero(called & self.trusted())
-
-    def trusted(self) -> np.ndarray:
-        return most_trusted(label_matrix(self.dataset.labels, self.classes), self.dataset.tiers)
+        return np.flatnonzero(called & self.dataset.trusted())
 
     def matrices(self) -> tuple[np.ndarray, np.ndarray]:
         """The scored rows' true and guessed labels."""
