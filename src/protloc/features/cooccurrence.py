@@ -2,9 +2,9 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 from scipy.special import entr
+from skimage.feature import graycomatrix
 
 STATISTICS = (
     "angular_second_moment",
@@ -28,32 +28,10 @@ def cooccurrence(levels: np.ndarray, n_levels: int) -> np.ndarray:
 
     `levels` holds whole numbers below `n_levels`, at most 256. Pairs with a 0 are not counted.
     """
-    levels = np.ascontiguousarray(levels, np.uint8)
-    if levels.max(initial=0) >= n_levels:
-        raise ValueError(f"levels must be below {n_levels}")
-    counts = _count(levels, n_levels)
+    counts = graycomatrix(levels.astype(np.uint8), [1], np.arange(4) * np.pi / 4, n_levels)
+    counts = np.moveaxis(counts[:, :, 0], -1, 0).astype(np.int64)
     counts[:, 0] = counts[:, :, 0] = 0
     return counts + counts.swapaxes(1, 2)
-
-
-@numba.njit(cache=True, nogil=True)
-def _count(levels: np.ndarray, n_levels: int) -> np.ndarray:
-    counts = np.zeros((4, n_levels, n_levels), np.int64)
-    height, width = levels.shape
-    for y in range(height):
-        for x in range(width):
-            level = levels[y, x]
-            if level == 0:
-                continue
-            if x + 1 < width:
-                counts[0, level, levels[y, x + 1]] += 1
-            if y + 1 < height:
-                counts[2, level, levels[y + 1, x]] += 1
-                if x + 1 < width:
-                    counts[1, level, levels[y + 1, x + 1]] += 1
-                if x > 0:
-                    counts[3, level, levels[y + 1, x - 1]] += 1
-    return counts
 
 
 def haralick_statistics(counts: np.ndarray) -> np.ndarray:
