@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.field import Field
+from protloc.core.resampling import zoomed
 from protloc.io.fields import read_fields
 from protloc.io.inputs import ReadOptions, open_input
 from protloc.segmentation.background import remove_background
 from protloc.segmentation.cells import find_cells
 from protloc.segmentation.describe import describe_cells
-from protloc.segmentation.filters import zoomed
 
 ZOOMS = (0.5, 1, 2)
 OUTLINED = {
@@ -62,7 +62,7 @@ def object_f1(folder: Path, name: str = "", zoom: float = 1) -> float:
 
 def described(field: Field) -> pd.DataFrame:
     cells = find_cells(field)
-    return describe_cells(field, remove_background(field, cells), cells)
+    return pd.DataFrame(describe_cells(field, remove_background(field, cells), cells))
 
 
 def largest_cells_compartment(field: Field) -> str:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from helpers.drawn_cells import draw_cells, noisy
 
@@ -17,7 +18,7 @@ DRAWING = draw_cells()
 
 def described(field, unit=None):
     cells = find_cells(field, unit)
-    return describe_cells(field, remove_background(field, cells), cells)
+    return pd.DataFrame(describe_cells(field, remove_background(field, cells), cells))
 
 
 def mapped(field, change):
@@ -135,7 +136,7 @@ def test_field_without_a_protein_channel():
 def test_empty_fields_and_odd_masks(shape, roles, unit, noise):
     field = Field({role: noisy(np.zeros(shape), noise, seed=n) for n, role in enumerate(roles)})
     table = described(field, unit)
-    assert (tuple(table), len(table)) == (COLUMNS, 0)
+    assert (tuple(table), len(table)) == (tuple(COLUMNS), 0)
     everything, speck = np.ones(shape, np.int32), np.zeros(shape, np.int32)
     speck[0, 0] = 1
     for masks in (

@@ -14,7 +14,7 @@ from protloc.segmentation.tissue import describe_tissue, find_tissue
 
 def described(picture, unit=None):
     field = ihc_field(picture)
-    return describe_tissue(field, find_tissue(field, unit))
+    return pd.DataFrame(describe_tissue(field, find_tissue(field, unit)))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_the_users_mask_limits_what_is_measured():
     mask[330:, :320] = 7
     field = replace(ihc_field(picture), mask=mask)
     for unit, cell in (("image", 1), ("cell", 7)):
-        table = describe_tissue(field, find_tissue(field, unit))
+        table = pd.DataFrame(describe_tissue(field, find_tissue(field, unit)))
         assert table[["cell", "area", "compartment"]].to_numpy().tolist() == [
             [cell, 310 * 320, "cytoplasmic"]
         ]

@@ -10,6 +10,7 @@ import tifffile
 from helpers.sheets import edit_sheet, write_sheet
 
 import protloc
+from protloc.core.records import records
 from protloc.io.simulation import simulate_field
 from protloc.io.tables import read_csv
 from protloc.workflows.calls import counted_cells
@@ -232,9 +233,7 @@ def test_nucleus_masks_stand_in_for_a_stain(tmp_path):
     ],
 )
 def test_which_cells_speak_for_an_image(compartments, flags, expected):
-    assert (
-        list(counted_cells(pd.DataFrame({"compartment": compartments, "flags": flags}))) == expected
-    )
+    assert list(counted_cells(records({"compartment": compartments, "flags": flags}))) == expected
 
 
 def test_segment_and_measure_agree_on_the_cells(labelled_sheet, tmp_path):

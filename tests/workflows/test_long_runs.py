@@ -146,7 +146,7 @@ def test_a_changed_image_or_setting_is_measured_again(tmp_path, empty_cache, seg
 
 def test_damaged_cache_entries_are_made_again(empty_cache):
     cache.cached("ab", lambda: {"values": np.arange(1000)})
-    (entry,) = empty_cache.rglob("*.npz")
+    (entry,) = empty_cache.rglob("*.lz4")
     entry.write_bytes(entry.read_bytes()[:-40])
     assert cache.cached("ab", lambda: {"values": np.ones(2)})["values"].sum() == 2
 
@@ -155,11 +155,11 @@ def test_only_old_cache_entries_are_pruned(empty_cache):
     old, new = digest(1), digest(2)
     for key in (old, new):
         cache.cached(key, lambda: {"values": np.ones(1)})
-    (empty_cache / old[:2] / "mine.npz").touch()
+    (empty_cache / old[:2] / "mine.lz4").touch()
     for name in (old, "mine"):
-        os.utime(empty_cache / old[:2] / f"{name}.npz", (0, 0))
+        os.utime(empty_cache / old[:2] / f"{name}.lz4", (0, 0))
     cache.prune_cache()
-    assert {path.stem for path in empty_cache.rglob("*.npz")} == {new, "mine"}
+    assert {path.stem for path in empty_cache.rglob("*.lz4")} == {new, "mine"}
 
 
 def test_another_run_never_replaces_results_unasked(labelled_sheet, tmp_path):

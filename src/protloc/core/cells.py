@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import cv2
-import numpy as np
-
 from protloc.core.field import Image, Labels, Mask, Role
+from protloc.core.resampling import resized, zoomed_shape
 
 Unit = Literal["cell", "image"]
 
@@ -44,21 +42,15 @@ class Crop:
 
     def zoom(self, factor: float) -> "Crop":
         """The same cell at `factor` times the magnification."""
-        height, width = self.mask.shape
-        size = max(round(width * factor), 1), max(round(height * factor), 1)
-        if size == (width, height):
+        shape = zoomed_shape(self.mask.shape, factor)
+        if shape == self.mask.shape:
             return self
-        method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
-
-        def resized(image: np.ndarray) -> Image:
-            return cv2.resize(np.asarray(image, np.float32), size, interpolation=method)
-
-        cover = resized(self.mask)
+        cover = resized(self.mask, shape)
         mask = cover >= min(0.5, cover.max())
         return replace(
             self,
-            channels={role: resized(image) for role, image in self.channels.items()},
+            channels={role: resized(image, shape) for role, image in self.channels.items()},
             mask=mask,
-            nucleus=None if self.nucleus is None else (resized(self.nucleus) >= 0.5) & mask,
+            nucleus=None if self.nucleus is None else (resized(self.nucleus, shape) >= 0.5) & mask,
             scale=self.scale * factor,
         )

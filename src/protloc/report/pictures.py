@@ -8,7 +8,9 @@ import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Labels, Role
+from protloc.core.resampling import zoomed, zoomed_shape
 from protloc.report.colours import rgb
+from protloc.segmentation.filters import quantile
 
 FIELD_SIDE = 720
 PORTRAIT_SIDE = 168
@@ -44,9 +46,8 @@ def data_uri(content: bytes, kind: str = "image/jpeg") -> str:
 
 def display_range(image: Image) -> tuple[float, float]:
     """The values shown as black and white, such that a few hot pixels do not darken the rest."""
-    step = max(1, max(image.shape) // 500)
-    low, high = np.percentile(image[::step, ::step], [1, 99.8])
-    return float(low), float(high if high > low else max(image.max(), low + 1e-9))
+    low, high = quantile(image, 0.01, 0.998)
+    return low, high if high > low else max(float(image.max()), low + 1e-9)
 
 
 def _stretched(image: Image, low: float, high: float) -> Image:
@@ -55,10 +56,10 @@ def _stretched(image: Image, low: float, high: float) -> Image:
 
 def _resized(image: np.ndarray, side: int) -> np.ndarray:
     factor = side / max(image.shape)
-    size = [max(1, round(length * factor)) for length in image.shape[::-1]]
-    if image.dtype.kind != "f":
-        return cv2.resize(image.astype(np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+    if image.dtype.kind == "f":
+        return zoomed(image, factor)
+    size = zoomed_shape(image.shape, factor)[::-1]
+    return cv2.resize(np.asarray(image, np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _as_stained(channels: Mapping[Role, Image]) -> np.ndarray:
@@ -66,6 +67,16 @@ def _as_stained(channels: Mapping[Role, Image]) -> np.ndarray:
         [channels[role][..., None] * colour for role, colour in ABSORBANCE.items()], axis=0
     )
     return (255 * 10 ** -np.maximum(density, 0)).astype(np.uint8)
+
+
+def _glowing(channels: Mapping[Role, Image]) -> np.ndarray:
+    tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
+    shown = [role for role in channels if role in tints]
+    planes = np.array(
+        [_stretched(channels[role], *display_range(channels[role])) for role in shown]
+    )
+    light = np.tensordot(planes, np.array([tints[role] for role in shown], np.float32), (0, 0))
+    return cv2.convertScaleAbs(light, alpha=255)
 
 
 def _edges(labels: Labels) -> np.ndarray:
@@ -78,26 +89,19 @@ def _edges(labels: Labels) -> np.ndarray:
 def _draw(
     picture: np.ndarray, where: np.ndarray, colour: np.ndarray | tuple, opacity: float
 ) -> None:
-    picture[where] = (1 - opacity) * picture[where] + opacity * np.asarray(colour)
+    y, x = np.divmod(np.flatnonzero(where), where.shape[1])
+    picture[y, x] = (1 - opacity) * picture[y, x] + opacity * np.asarray(colour)
 
 
 def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.ndarray:
     """All channels in colour, with each cell outlined in the colour given for its id."""
-    channels = {role: _resized(image, FIELD_SIDE) for role, image in field.channels.items()}
-    if field.stain == "ihc":
-        picture = _as_stained(channels)
-    else:
-        tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
-        layers = [
-            _stretched(image, *display_range(image))[..., None] * np.array(tints[role], np.float32)
-            for role, image in channels.items()
-            if role in tints
-        ]
-        picture = (255 * np.minimum(np.sum(layers, axis=0), 1)).astype(np.uint8)
+    labels, side = _resized(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
+    channels = {role: _resized(image, side) for role, image in field.channels.items()}
+    picture = _as_stained(channels) if field.stain == "ihc" else _glowing(channels)
+    picture = cv2.resize(picture, labels.shape[::-1])
     if cells.nuclei is not None:
         contrast = (200, 0, 60) if field.stain == "ihc" else (255, 255, 255)
         _draw(picture, _edges(_resized(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
-    labels = _resized(cells.labels, FIELD_SIDE)
     edges = _edges(labels)
     edges |= _edges(np.where(edges, 0, labels))
     ids, which = np.unique(labels[edges], return_inverse=True)

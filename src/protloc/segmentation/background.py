@@ -1,22 +1,14 @@
 """Removing the camera's offset and uneven light."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Mask
+from protloc.core.resampling import resized, zoomed, zoomed_shape
 from protloc.segmentation.blanks import is_cut_out, recorded
-from protloc.segmentation.filters import (
-    blurred,
-    grown,
-    pixel_noise,
-    quantile,
-    resized,
-    zoomed,
-    zoomed_shape,
-)
+from protloc.segmentation.filters import blurred, grown, pixel_noise, quantile
 from protloc.segmentation.foreground import lower_surface
 from protloc.segmentation.objects import Box
 from protloc.segmentation.tiles import stitched
@@ -36,32 +28,33 @@ def remove_background(field: Field, cells: Cells) -> Field:
     if real is not None and is_cut_out(real, cells.scale):
         return field
 
-    def cleaned(image: Image, tile: Box) -> Image:
-        shape = zoomed_shape(image[tile].shape, min(1, DIAMETER / cells.scale))
+    stained = {role: image for role, image in field.channels.items() if role != "brightfield"}
+
+    def cleaned(tile: Box) -> Image:
+        full = cells.labels[tile].shape
+        shape = zoomed_shape(full, min(1, DIAMETER / cells.scale))
         usable = np.ones(shape, bool) if real is None else resized(real[tile], shape) > 0.99
         if field.missing is not None:
             usable &= resized(field.missing[tile], shape) == 0
         between = usable & ~grown(resized(cells.labels[tile] > 0, shape) > 0.1, 1)
-        small = resized(image[tile], shape)
-        background = _background(small, usable, between)
+        nuclear = np.zeros(shape, bool)
         if cells.nuclei is not None:
-            inside = usable & (resized(cells.nuclei[tile] > 0, shape) > 0.99)
-            if _lies_below(small, background, inside):  # So what is between them is cytoplasm.
+            nuclear = usable & (resized(cells.nuclei[tile] > 0, shape) > 0.99)
+        planes = np.empty((len(stained), *full), np.float32)
+        for plane, image in zip(planes, stained.values(), strict=True):
+            small = resized(image[tile], shape)
+            background = _background(small, usable, between)
+            if _lies_below(small, background, nuclear):  # So what is between them is cytoplasm.
                 background = _background(small, usable, np.zeros_like(between))
-        clean = image[tile] - resized(background, image[tile].shape)
+            np.subtract(image[tile], resized(background, full), out=plane)
         if real is not None:
-            clean *= real[tile]
+            planes *= real[tile]
         if field.missing is not None:
-            np.maximum(clean, 0, out=clean, where=field.missing[tile])
-        return clean
+            np.maximum(planes, 0, out=planes, where=field.missing[tile])
+        return planes
 
-    channels = {
-        role: image
-        if role == "brightfield"
-        else stitched(field.shape, cells.scale, partial(cleaned, image))
-        for role, image in field.channels.items()
-    }
-    return replace(field, channels=channels)
+    clean = dict(zip(stained, stitched(field.shape, cells.scale, cleaned), strict=True))
+    return replace(field, channels={**field.channels, **clean})
 
 
 def _lies_below(image: Image, background: Image, where: Mask) -> bool:

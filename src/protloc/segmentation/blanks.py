@@ -6,6 +6,8 @@ import numpy as np
 from protloc.core.field import Field, Image, Mask
 from protloc.segmentation.filters import disc, pixel_noise
 
+SAMPLED_ROWS = 7
+
 
 def fluorescence(field: Field) -> list[Image]:
     return [image for role, image in field.channels.items() if role != "brightfield"]
@@ -18,7 +20,11 @@ def recorded(field: Field) -> Mask | None:
     ends in a step that is higher than the noise beside it.
     """
     images = fluorescence(field)
-    if not images or any(image.min() != 0 for image in images):
+    # A sample settles most pictures, whose channels are not black in the same places.
+    sampled = [np.count_nonzero(image[::SAMPLED_ROWS] > 0) for image in images]
+    if not images or min(sampled) < 0.9 * max(sampled) - images[0].shape[1]:
+        return None
+    if any(image.min() != 0 for image in images):
         return None
     lit = [image > 0 for image in images]
     real = np.logical_or.reduce(lit)
@@ -44,7 +50,11 @@ def scale_bars(field: Field) -> list[tuple[slice, slice]]:
     images = fluorescence(field)
     if len(images) < 2:
         return []
-    white = np.logical_and.reduce([image > 0.8 * image.max() for image in images])
+    white = np.ones(field.shape, bool)
+    for image in images:
+        white &= image > 0.8 * image.max()
+        if not white.any():
+            return []
     found = []
     for contour in cv2.findContours(white.view(np.uint8), cv2.RETR_EXTERNAL, 2)[0]:
         x, y, width, height = cv2.boundingRect(contour)

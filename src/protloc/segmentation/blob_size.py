@@ -6,15 +6,8 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
-from protloc.segmentation.filters import (
-    blurred,
-    depth,
-    grain,
-    noise_left,
-    slope,
-    weighted_median,
-    zoomed,
-)
+from protloc.core.resampling import zoomed
+from protloc.segmentation.filters import blurred, depth, grain, noise_left, slope, weighted_median
 from protloc.segmentation.tiles import busiest_window
 
 #: The diameters that one level of the pyramid votes on, in its own pixels.

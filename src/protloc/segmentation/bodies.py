@@ -4,16 +4,9 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Labels, Mask, Role
+from protloc.core.resampling import resized, zoomed_shape
 from protloc.segmentation.blanks import is_cut_out, recorded
-from protloc.segmentation.filters import (
-    blurred,
-    closed,
-    filled,
-    grown,
-    quantile,
-    resized,
-    zoomed_shape,
-)
+from protloc.segmentation.filters import blurred, closed, filled, grown, quantile
 from protloc.segmentation.foreground import relief
 from protloc.segmentation.objects import Box, resized_labels, spread_out
 from protloc.segmentation.tiles import stitched

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels, Mask
+from protloc.core.resampling import resized, zoomed
 from protloc.segmentation.blob_size import roundness, typical_blob
 from protloc.segmentation.clumps import split_clumps
 from protloc.segmentation.filters import (
@@ -21,10 +22,8 @@ from protloc.segmentation.filters import (
     grown,
     length,
     quantile,
-    resized,
     shrunk,
     slope,
-    zoomed,
 )
 from protloc.segmentation.objects import (
     Box,

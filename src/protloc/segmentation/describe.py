@@ -4,17 +4,26 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pandas as pd
 
 from protloc.core.cells import Cells, Crop
 from protloc.core.field import Field, Role
+from protloc.core.records import Records, from_lines
 from protloc.segmentation.crops import crop_cells
 from protloc.segmentation.expression import clarity, is_speck
 from protloc.segmentation.filters import depth
 from protloc.segmentation.flags import edge_width, out_of_focus, pixel_flags
 from protloc.segmentation.objects import boxes
 
-COLUMNS = ("cell", "x", "y", "area", "intensity", "nuclear_ratio", "compartment", "flags")
+COLUMNS: dict[str, type] = {
+    "cell": int,
+    "x": float,
+    "y": float,
+    "area": int,
+    "intensity": float,
+    "nuclear_ratio": float,
+    "compartment": str,
+    "flags": str,
+}
 MEASURED: tuple[Role, ...] = ("protein", "nucleus")
 #: The nuclear ratios between which the protein is in both compartments. Cells are thickest at the
 #: nucleus, so a protein that is everywhere alike has a ratio above 0.
@@ -33,7 +42,7 @@ def compartment_of(nuclear_ratio: float) -> str:
     return "cytoplasmic" if nuclear_ratio < CYTOPLASMIC else "both"
 
 
-def describe_cells(field: Field, clean: Field, cells: Cells) -> pd.DataFrame:
+def describe_cells(field: Field, clean: Field, cells: Cells) -> Records:
     """A line for each cell, in the order of the ids. `clean` has its background removed."""
     if field.stain == "ihc":
         from protloc.segmentation.tissue import describe_tissue
@@ -65,14 +74,7 @@ def describe_cells(field: Field, clean: Field, cells: Cells) -> pd.DataFrame:
             flags["saturated"] = False
         raised = ";".join(name for name, is_raised in flags.items() if is_raised)
         lines.append((i, x, y, area, intensity, ratio, compartment, raised))
-    kinds = int, float, float, int, float, float, str, str
-    columns = zip(*lines, strict=True) if lines else [()] * len(COLUMNS)
-    return pd.DataFrame(
-        {
-            name: np.array(values, kind)
-            for name, values, kind in zip(COLUMNS, columns, kinds, strict=True)
-        }
-    )
+    return from_lines(lines, COLUMNS)
 
 
 def nuclear_ratio(crop: Crop) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from protloc.core.cells import Cells, Crop
 from protloc.core.field import Field, Image, Labels
+from protloc.core.resampling import resized, zoomed
 from protloc.segmentation.blanks import is_cut_out, recorded
 from protloc.segmentation.filters import (
     blurred,
@@ -13,10 +14,8 @@ from protloc.segmentation.filters import (
     noise_left,
     pixel_noise,
     quantile,
-    resized,
     shrunk,
     thinned,
-    zoomed,
 )
 
 #: Smoothing, in the reduced crops' pixels.

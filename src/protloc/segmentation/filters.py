@@ -6,21 +6,9 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Mask
+from protloc.core.resampling import zoomed
 
 MAD_TO_SIGMA = 1.4826
-
-
-def resized(image: np.ndarray, shape: tuple[int, ...]) -> Image:
-    method = cv2.INTER_AREA if shape[0] < image.shape[0] else cv2.INTER_LINEAR
-    return cv2.resize(np.asarray(image, np.float32), shape[::-1], interpolation=method)
-
-
-def zoomed_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
-    return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
-
-
-def zoomed(image: np.ndarray, factor: float) -> Image:
-    return resized(image, zoomed_shape(image.shape, factor))
 
 
 def blurred(image: np.ndarray, sigma: float) -> Image:
@@ -91,7 +79,9 @@ def quantile(values: np.ndarray, *shares: float) -> Any:
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    order = values.argsort()
+    below = weights[order].cumsum()
+    return float(values[order[below.searchsorted(below[-1] / 2)]])
 
 
 def grain(image: Image) -> float:

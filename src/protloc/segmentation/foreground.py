@@ -1,7 +1,7 @@
 """The level of the background under the cells, and how far above it an image stands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -63,24 +63,24 @@ def lower_surface(smooth: Image, usable: Mask, dips: bool = False) -> Image:
         return np.full_like(smooth, darkest)
     rough = 3 * pixel_noise(smooth, usable & (smooth <= dark))
     tolerance = max(rough, 0.02 * (bright - darkest))
-    rows, columns = _terms(size[::-1])
-    terms = (rows[:, None] * columns).reshape(len(allowed), -1)[allowed]
+    y, x = np.divmod(np.flatnonzero(allowed), size[0])
+    terms = _factors(size[1], 0).take(y, axis=0) * _factors(size[0], 1).take(x, axis=0)
     stiffness = 2e-5 * len(allowed) * np.diag(_ORDERS.sum(axis=0) ** 3)
 
     def settle(chosen: np.ndarray, depth: float) -> tuple[np.ndarray, np.ndarray]:
         for _ in range(12):
-            known = terms[chosen]
+            known = terms.compress(chosen, axis=0)
             weights = np.linalg.solve(known.T @ known + stiffness, values[chosen] @ known)
             rest = values - terms @ weights
             near = (rest <= tolerance) & (rest >= -depth)
-            if not near.any() or np.count_nonzero(near != chosen) < 0.01 * near.sum():
+            if not near.any() or np.count_nonzero(near != chosen) < 0.01 * np.count_nonzero(near):
                 break
             chosen = near
         return weights, chosen
 
     if dips and middle - darkest < (smooth.max() - middle) / 3:
         weights, chosen = settle((values >= dark) & (values <= quantile(values, 0.6)), tolerance)
-        dips = chosen.mean() > 0.5 and np.mean(values < terms @ weights - tolerance) < 0.2
+        dips = chosen.mean() > 0.5 and np.mean(values < terms @ weights - tolerance) < 1 / 3
     else:
         dips = False
     if not dips:
@@ -90,14 +90,12 @@ def lower_surface(smooth: Image, usable: Mask, dips: bool = False) -> Image:
             gaps = values < terms @ weights - max(3 * tolerance, 0.12 * (bright - darkest))
             if gaps.mean() > 0.012:
                 weights, chosen = settle(gaps, np.inf)
-    fit = terms[chosen] @ weights
-    rows, columns = _terms(smooth.shape)
+    fit = (terms @ weights)[chosen]
+    rows, columns = _factors(smooth.shape[0], 0), _factors(smooth.shape[1], 1)
     return np.clip((rows * weights) @ columns.T, fit.min(), fit.max()).astype(np.float32)
 
 
-def _terms(shape: Sequence[int]) -> list[np.ndarray]:
-    """For each axis, its factor of each term of the polynomial."""
-    return [
-        legvander((2 * np.arange(side) + 1) / side - 1, DEGREE)[:, orders]
-        for side, orders in zip(shape, _ORDERS, strict=True)
-    ]
+@lru_cache(maxsize=512)
+def _factors(side: int, axis: int) -> np.ndarray:
+    """For each pixel along an axis, that axis's factor of each term of the polynomial."""
+    return legvander((2 * np.arange(side) + 1) / side - 1, DEGREE)[:, _ORDERS[axis]]

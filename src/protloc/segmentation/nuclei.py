@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels
+from protloc.core.resampling import zoomed
 from protloc.segmentation.blob_size import typical_blob
 from protloc.segmentation.clumps import split_clumps
 from protloc.segmentation.filters import (
@@ -15,7 +16,6 @@ from protloc.segmentation.filters import (
     quantile,
     slope,
     weighted_median,
-    zoomed,
 )
 from protloc.segmentation.objects import Box, kept, means, on_frame, peaks, resized_labels
 from protloc.segmentation.tiles import stitched_objects

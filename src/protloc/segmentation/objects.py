@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import cv2
+import numba
 import numpy as np
-from scipy import ndimage
 
 from protloc.core.field import Image, Labels, Mask
 from protloc.segmentation.filters import blurred, weighted_median
@@ -14,13 +14,36 @@ Box = tuple[slice, slice]
 
 def boxes(labels: Labels) -> Iterator[tuple[int, Box]]:
     """Each id, in ascending order, with its bounding box."""
-    if labels.max() <= labels.size:
-        yield from ((i, box) for i, box in enumerate(ndimage.find_objects(labels), 1) if box)
-    else:  # Ids such as 2,000,000,001 would each cost a list entry for every id below them.
+    if (highest := labels.max()) <= labels.size:
+        ids: np.ndarray = np.arange(highest + 1)
+    else:  # Ids such as 2,000,000,001 would each cost a line for every id below them.
         ids = np.union1d(labels, [0])
-        yield from zip(
-            ids[1:].tolist(), ndimage.find_objects(ids.searchsorted(labels)), strict=True
-        )
+        labels = ids.searchsorted(labels)
+    bounds = np.zeros((len(ids), 4), np.uint64)
+    _find_bounds(np.ascontiguousarray(labels, np.int32), bounds)
+    found = bounds[:, 1] > 0
+    for i, (top, bottom, left, right) in zip(
+        ids[found].tolist(), bounds[found].tolist(), strict=True
+    ):
+        yield i, (slice(top, bottom), slice(left, right))
+
+
+@numba.njit(cache=True, nogil=True)
+def _find_bounds(labels: Labels, bounds: np.ndarray) -> None:
+    """Fill in each id's top, bottom, left and right, a run of equal pixels at a time."""
+    # Unsigned, since Numba tests every signed index for being negative.
+    one, width = np.uint64(1), np.uint64(labels.shape[1])
+    for y in range(len(labels)):
+        line, end = labels[y], np.uint64(0)
+        while end < width:
+            start, i = end, line[end]
+            while end < width and line[end] == i:
+                end += one
+            if i > 0:
+                if bounds[i, 1] == 0:
+                    bounds[i, 0], bounds[i, 2] = y, start
+                bounds[i, 1] = y + 1
+                bounds[i, 2], bounds[i, 3] = min(bounds[i, 2], start), max(bounds[i, 3], end)
 
 
 def widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:

@@ -3,16 +3,10 @@
 import numpy as np
 
 from protloc.core.field import Field, Labels
+from protloc.core.resampling import resized, zoomed, zoomed_shape
 from protloc.segmentation.bodies import STAINS
 from protloc.segmentation.clumps import split_clumps
-from protloc.segmentation.filters import (
-    blurred,
-    depth,
-    resized,
-    weighted_median,
-    zoomed,
-    zoomed_shape,
-)
+from protloc.segmentation.filters import blurred, depth, weighted_median
 from protloc.segmentation.foreground import relief
 from protloc.segmentation.objects import boxes, components, kept, resized_labels
 from protloc.segmentation.whole_image import find_matter, image_scale

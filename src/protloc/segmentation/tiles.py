@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise, product
+from math import ceil
 
 import numpy as np
 
@@ -15,14 +16,14 @@ LEAST_SIDE = 1500
 
 
 def stitched(shape: tuple[int, int], scale: float, work: Callable[[Box], np.ndarray]) -> np.ndarray:
-    """An image made of what `work` returns for each tile."""
+    """An image, or a stack of them, made of what `work` returns for each tile."""
     tiles = list(_tiles(shape, scale))
     first = work(tiles[0][0])
     if len(tiles) == 1:
         return first
-    result = np.empty(shape, first.dtype)
+    result = np.empty((*first.shape[:-2], *shape), first.dtype)
     for n, (tile, core) in enumerate(tiles):
-        result[tile][core] = (work(tile) if n else first)[core]
+        result[..., *tile][..., *core] = (work(tile) if n else first)[..., *core]
     return result
 
 
@@ -55,8 +56,8 @@ def busiest_window(image: Image, side: int) -> Image:
 
 def _tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:
     """Each tile, and the part of it that it answers for."""
-    side = max(SIDE * scale, LEAST_SIDE)
-    cuts = (np.linspace(0, n, int(np.ceil(n / side)) + 1, dtype=int).tolist() for n in shape)
+    counts = (ceil(n / max(SIDE * scale, LEAST_SIDE)) for n in shape)
+    cuts = ([n * i // k for i in range(k + 1)] for n, k in zip(shape, counts, strict=True))
     for (top, bottom), (left, right) in product(*map(pairwise, cuts)):
         tile = widened(np.s_[top:bottom, left:right], round(MARGIN * scale), shape)
         y, x = tile[0].start, tile[1].start

@@ -2,13 +2,14 @@
 
 import cv2
 import numpy as np
-import pandas as pd
 
 from protloc.core.cells import Cells, Unit
 from protloc.core.field import Field, Image, Mask
 from protloc.core.locations import NO_SIGNAL
+from protloc.core.records import Records, from_lines
+from protloc.core.resampling import resized, zoomed
 from protloc.segmentation.describe import COLUMNS, compartment_of
-from protloc.segmentation.filters import blurred, depth, disc, filled, resized, zoomed
+from protloc.segmentation.filters import blurred, depth, disc, filled
 from protloc.segmentation.objects import (
     boxes,
     components,
@@ -54,7 +55,7 @@ def find_tissue(field: Field, unit: Unit | None = None) -> Cells:
     return Cells(nearest * (tissue & (distance <= REACH * scale)), nuclei, unit, scale)
 
 
-def describe_tissue(field: Field, cells: Cells) -> pd.DataFrame:
+def describe_tissue(field: Field, cells: Cells) -> Records:
     """What `describe_cells` says of fluorescent cells.
 
     The nuclear ratio of a whole tissue is over its stained cells alone, since a marker may be in
@@ -87,7 +88,7 @@ def describe_tissue(field: Field, cells: Cells) -> pd.DataFrame:
         place = x.mean() + box[1].start, y.mean() + box[0].start
         flags = "border" if cells.unit == "cell" and touches_frame(box, field.shape) else ""
         lines.append((i, *place, len(x), float(dab[box][mask].mean()), ratio, compartment, flags))
-    return pd.DataFrame(lines, columns=COLUMNS)
+    return from_lines(lines, COLUMNS)
 
 
 def _tissue(density: Image, scale: float) -> Mask:

@@ -6,16 +6,8 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels
-from protloc.segmentation.filters import (
-    blurred,
-    depth,
-    disc,
-    filled,
-    length,
-    resized,
-    weighted_median,
-    zoomed,
-)
+from protloc.core.resampling import resized, zoomed
+from protloc.segmentation.filters import blurred, depth, disc, filled, length, weighted_median
 from protloc.segmentation.objects import kept, means, peaks, spread_out
 from protloc.segmentation.watershed import flooded
 

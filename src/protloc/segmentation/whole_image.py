@@ -4,16 +4,9 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Mask
+from protloc.core.resampling import resized, zoomed_shape
 from protloc.segmentation.blanks import fluorescence, is_cut_out, recorded
-from protloc.segmentation.filters import (
-    blurred,
-    closed,
-    filled,
-    grain,
-    quantile,
-    resized,
-    zoomed_shape,
-)
+from protloc.segmentation.filters import blurred, closed, filled, grain, quantile
 from protloc.segmentation.foreground import relief
 from protloc.segmentation.objects import Box, components
 from protloc.segmentation.tiles import stitched

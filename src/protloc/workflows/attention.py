@@ -31,8 +31,8 @@ def attention_gallery(
             row = measure_row(sheet.row(cell["row"]), plan)
             if row.features is None:
                 continue  # The file has gone since it was measured.
-            keys = [*FIELD, "cell"]
-            line = np.flatnonzero((row.cells[keys] == [cell[key] for key in keys]).all(axis=1))
+            same = [row.cells[key] == cell[key] for key in (*FIELD, "cell")]
+            line = np.flatnonzero(np.all(same, axis=0))
             X = classifier.inputs(row.features.take(line))
             labels = np.isin(classifier.classes_, cell["predicted"].split(";"))
             heat = classifier.learner_.attention(X, labels[None, classifier.learner_.classes_])

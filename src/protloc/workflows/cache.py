@@ -1,12 +1,12 @@
 """Masks and features, kept under a hash of the pixels, settings and code that they came from."""
 
 import contextlib
+import io
 import time
-import zipfile
-import zlib
 from collections.abc import Callable, Mapping
 
 import numpy as np
+from imagecodecs import Lz4fError, lz4f_decode, lz4f_encode
 
 from protloc.core.caching import cache_folder
 from protloc.core.files import atomic_path
@@ -19,21 +19,31 @@ KEPT_DAYS = 60
 
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The stored arrays, or else the computed ones, stored for the next time."""
-    path = cache_folder() / key[:2] / f"{key}.npz"
+    path = cache_folder() / key[:2] / f"{key}.lz4"
     # An entry that is missing or damaged is computed again.
-    with (
-        contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error),
-        np.load(path) as stored,
-    ):
-        arrays: Arrays = dict(stored)
+    with contextlib.suppress(OSError, ValueError, EOFError, Lz4fError):
+        arrays = _unpacked(path.read_bytes())
         with contextlib.suppress(OSError):
             path.touch()
         return arrays
     arrays = compute()
     # A cache that cannot be written costs time, not results.
     with contextlib.suppress(OSError), atomic_path(path, durable=False) as partial:
-        np.savez_compressed(partial, allow_pickle=False, **arrays)
+        partial.write_bytes(_packed(arrays))
     return arrays
+
+
+def _packed(arrays: Arrays) -> bytes:
+    """The names, then each array. `np.savez_compressed` would take as long as finding the cells."""
+    stream = io.BytesIO()
+    for array in (np.array(list(arrays), str), *arrays.values()):
+        np.save(stream, array, allow_pickle=False)
+    return bytes(lz4f_encode(stream.getvalue(), contentchecksum=True))
+
+
+def _unpacked(content: bytes) -> Arrays:
+    stream = io.BytesIO(lz4f_decode(content))
+    return {name: np.load(stream) for name in np.load(stream).tolist()}
 
 
 def prune_cache() -> None:

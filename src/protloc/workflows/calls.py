@@ -1,12 +1,14 @@
 """From a row's cells to its lines in `cells.csv` and `images.csv`."""
 
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
+from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.io.sheet import Sheet
 from protloc.io.tables import beside_results
 from protloc.learning.classifier import Classifier
@@ -31,33 +33,32 @@ class RowCall:
     """A row's calls. `pooled` is None without a model, or without a cell that has signal."""
 
     image: dict[str, Any]
-    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    cells: Records = field(default_factory=NO_RECORDS.copy)
     pooled: Predictions | None = None
 
 
-def counted_cells(cells: pd.DataFrame) -> np.ndarray:
+def counted_cells(cells: Records) -> np.ndarray:
     """Which of one row's cells speak for it: those with signal, and unflagged if any are."""
-    signal = (cells["compartment"] != NO_SIGNAL).to_numpy()
-    flags = cells["flags"].to_numpy(str)
-    if (signal & (flags == "")).any():
-        return signal & (flags == "")
+    signal = cells["compartment"] != NO_SIGNAL
+    if (clean := signal & (cells["flags"] == "")).any():
+        return clean
     # Among cells without signal, a few that are just over the line or hold a speck have none.
     if (~signal).sum() > signal.sum():
         return signal & ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
     return signal
 
 
-def _flagged(cells: pd.DataFrame, flag: str) -> np.ndarray:
-    return np.strings.find(cells["flags"].to_numpy(str), flag) >= 0
+def _flagged(cells: Records, flag: str) -> np.ndarray:
+    return np.strings.find(cells["flags"], flag) >= 0
 
 
-def _is_outvoted(cells: pd.DataFrame, image: dict[str, Any]) -> bool:
+def _is_outvoted(cells: Records, image: dict[str, Any]) -> bool:
     """Whether saturated cells, left out, far outnumber the counted ones and say otherwise.
 
     The most concentrated pattern saturates first, so the cells that remain are no fair sample.
     """
     others = cells[_flagged(cells, "saturated") & ~cells["counted"]]
-    if len(others) <= 2 * cells["counted"].sum() or others.empty:
+    if len(others) <= 2 * cells["counted"].sum():
         return False
     return any(
         (others[name] != image[name]).mean() > 0.5
@@ -84,11 +85,11 @@ def call_columns(predictions: Predictions) -> dict[str, Any]:
     return columns
 
 
-def pooled_results(ratios: pd.Series, pooled: Predictions | None) -> dict[str, Any]:
+def pooled_results(ratios: np.ndarray, pooled: Predictions | None) -> dict[str, Any]:
     """The results of an image or a protein, from its members' nuclear ratios and pooled call."""
-    if ratios.empty:
+    if not len(ratios):
         return {"compartment": NO_SIGNAL, "predicted": NO_SIGNAL}
-    ratio = float(ratios.median()) if ratios.notna().any() else np.nan
+    ratio = np.nan if np.isnan(ratios).all() else float(np.nanmedian(ratios))
     results = {
         "nuclear_ratio": round(ratio, 4),
         "compartment": compartment_of(ratio),
@@ -111,7 +112,7 @@ def call_row(
         "n_counted": 0,
     }
     image |= measured.mask_files
-    if cells.empty:
+    if not len(cells):
         return RowCall(image)
     columns: dict[str, Any] = {"predicted": UNKNOWN}
     if classifier is not None and measured.features is not None:
@@ -125,7 +126,7 @@ def call_row(
     counted[real] = counted_cells(cells[real])
     if not real.any():
         counted[:] = True
-    cells = pd.concat([cells, pd.DataFrame(columns | {"counted": counted})], axis=1)
+    cells = with_columns(cells, columns | {"counted": counted})
     pooled = None
     if classifier is not None and predictions is not None:
         if counted.any():
@@ -156,9 +157,11 @@ def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
     return table.assign(**{name: table[name].astype("str").fillna("") for name in text})
 
 
-def cells_table(cells: list[pd.DataFrame]) -> pd.DataFrame:
-    filled = [each for each in cells if len(each)]
-    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+def cells_table(cells: list[Records]) -> pd.DataFrame:
+    # Rows that different models called can differ in their columns.
+    alike = groupby(filter(len, cells), lambda each: each.dtype.names)
+    parts = [pd.DataFrame(np.concatenate(list(each))) for _, each in alike]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     return _ordered(table, CELL_COLUMNS).round({"x": 1, "y": 1, "nuclear_ratio": 4})
 
 

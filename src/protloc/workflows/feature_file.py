@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from protloc.core.files import atomic_path
+from protloc.core.records import Records
 from protloc.io.sheet import Sheet
 from protloc.io.tables import beside_results, distinct_names
 from protloc.io.wells import well_name
@@ -55,12 +56,12 @@ def feature_file(path: Path, sheet: Sheet, plan: Plan) -> Iterator[Callable[[Mea
     kinds = CELL_METADATA | dict.fromkeys(rows, pa.string())
     metadata = {METADATA + name: kind for name, kind in kinds.items()}
     schema = pa.schema(metadata | dict.fromkeys(feature_names(plan), pa.float32()))
-    waiting: list[tuple[pd.DataFrame, np.ndarray]] = []
+    waiting: list[tuple[Records, np.ndarray]] = []
     n_waiting = 0
 
     def flush() -> None:
         nonlocal n_waiting
-        cells = pd.concat([each for each, _ in waiting])
+        cells = np.concatenate([each for each, _ in waiting])
         columns = [
             *(cells[name] for name in CELL_METADATA),
             *(column for _, column in rows.iloc[cells["row"] - 1].items()),

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from protloc.core.cells import Unit
 from protloc.core.errors import InputError
+from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.core.table import FeatureTable
 from protloc.features.surroundings import surroundings
 from protloc.io.fields import read_fields
@@ -48,7 +48,7 @@ class Measured:
     row: int
     #: `ok`, `no cells`, or `failed: ` and why.
     status: str
-    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    cells: Records = field(default_factory=NO_RECORDS.copy)
     features: FeatureTable | None = None
     #: The features again, inside perturbed outlines.
     copies: tuple[FeatureTable, ...] = ()
@@ -99,7 +99,7 @@ def _measure(row: Row, plan: Plan) -> Measured:
         parts.append(_measure_field(row.number, segmented, plan))
         if plan.mask_folder:
             found.append(MaskPage.of(segmented.field, segmented.cells))
-    cells = pd.concat([part.cells for part in parts], ignore_index=True)
+    cells = np.concatenate([part.cells for part in parts])
     tables = [part.features for part in parts if part.features is not None]
     return replace(
         parts[0],
@@ -113,13 +113,13 @@ def _measure(row: Row, plan: Plan) -> Measured:
 
 def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
     view = segmented.field
-    cells = segmented.table.assign(
-        row=row,
-        series=view.series + 1,
-        frame=view.frame + 1,
-        seconds=np.nan if view.seconds is None else view.seconds,
-        fingerprint=fingerprint(view),
-    )
+    origin = {
+        "row": row,
+        "series": view.series + 1,
+        "frame": view.frame + 1,
+        "seconds": np.nan if view.seconds is None else view.seconds,
+        "fingerprint": fingerprint(view),
+    }
     tables = []
     if plan.imaging and plan.features:
         copies = range(plan.mask_copies + 1)
@@ -127,7 +127,7 @@ def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
     return Measured(
         row,
         OK,
-        cells,
+        with_columns(segmented.described, origin),
         features=tables[0] if tables else None,
         copies=tuple(tables[1:]),
         surroundings=surroundings(view, segmented.cells, plan.imaging.roles)

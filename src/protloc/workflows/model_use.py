@@ -26,7 +26,7 @@ def model_and_plan(
 
     With them come cautions for the top of the report.
     """
-    if path is None and all(field.stain == "ihc" for field in sample_fields(sheet, settings)):
+    if path is None and all("ihc_image" in row.files for row in sheet.rows() if row.files):
         return None, plan_for(None, sheet, settings), ()
     model = load_model(path)
     try:

@@ -71,7 +71,7 @@ def proteins_table(
         calls = [call for row in own.index if (call := pooled[row]) is not None]
         call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
         counts = {"n_images": (own["n_cells"] > 0).sum(), **own[["n_cells", "n_counted"]].sum()}
-        results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0], call)
+        results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0].to_numpy(float), call)
         lines.append(
             dict(zip(keys, key, strict=True)) | counts | (results if counts["n_cells"] else {})
         )

@@ -9,6 +9,7 @@ import pandas as pd
 from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Cells, Crop, Unit
 from protloc.core.field import Field
+from protloc.core.records import Records
 from protloc.segmentation.background import remove_background
 from protloc.segmentation.cells import default_unit, find_cells
 from protloc.segmentation.crops import crop_cells
@@ -36,7 +37,7 @@ class Segmented:
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
             self.unit or default_unit(field),
-            *(code_digest("segmentation/*.py"), code_digest("core/cells.py")),
+            *(code_digest("segmentation/*.py"), code_digest("core/*.py")),
         )
 
     @cached_property
@@ -55,16 +56,16 @@ class Segmented:
         return remove_background(self.field, self.cells)
 
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def described(self) -> Records:
         """A line for each cell: see `describe_cells`."""
-        return pd.DataFrame(cached(digest(self.key, "table"), self._describe))
+        return cached(digest(self.key, "table"), self._describe)["table"]
 
     def _describe(self) -> Arrays:
-        table = describe_cells(self.field, self.clean, self.cells)
-        return {
-            name: column.to_numpy() if column.dtype.kind in "biuf" else np.array(list(column), str)
-            for name, column in table.items()
-        }
+        return {"table": describe_cells(self.field, self.clean, self.cells)}
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.described)
 
     @cached_property
     def crops(self) -> list[Crop]:

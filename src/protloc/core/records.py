@@ -1,0 +1,38 @@
+"""Small tables as NumPy structured arrays.
+
+Each field's cells pass through several of them, and pandas takes longer over a table of a few
+lines than measuring a cell does.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Records = NDArray[np.void]
+NO_RECORDS: Records = np.empty(0, [])
+
+
+def records(columns: Mapping[str, Any]) -> Records:
+    """The first column gives the length. Others may be one value for all lines."""
+    arrays = {name: np.asarray(column) for name, column in columns.items()}
+    kinds = [(name, array.dtype) for name, array in arrays.items()]
+    table = np.empty(len(next(iter(arrays.values()))), kinds)
+    for name, array in arrays.items():
+        table[name] = array
+    return table
+
+
+def from_lines(lines: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
+    """`kinds` has each column's name and type."""
+    return records(
+        {
+            name: np.array([line[n] for line in lines], kind)
+            for n, (name, kind) in enumerate(kinds.items())
+        }
+    )
+
+
+def with_columns(table: Records, columns: Mapping[str, Any]) -> Records:
+    return records({name: table[name] for name in table.dtype.names or ()} | dict(columns))

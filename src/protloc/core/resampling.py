@@ -1,0 +1,44 @@
+"""Pictures at another size."""
+
+import cv2
+import numba
+import numpy as np
+
+from protloc.core.field import Image
+
+
+def resized(image: np.ndarray, shape: tuple[int, ...]) -> Image:
+    """Averaged over each new pixel's area if that is larger, and otherwise interpolated."""
+    image = np.ascontiguousarray(image, np.float32)
+    if shape[0] >= image.shape[0] and shape[1] >= image.shape[1]:
+        return cv2.resize(image, shape[::-1])
+    for side in shape:
+        image = cv2.transpose(_fewer_rows(image, side))
+    return image
+
+
+def zoomed_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
+    return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
+
+
+def zoomed(image: np.ndarray, factor: float) -> Image:
+    return resized(image, zoomed_shape(image.shape, factor))
+
+
+def _fewer_rows(image: Image, height: int) -> Image:
+    result = np.zeros((height, image.shape[1]), np.float32)
+    _add_rows(image, result)
+    return result
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_rows(image: Image, result: Image) -> None:
+    """OpenCV's `INTER_AREA` along one axis. Unlike OpenCV's, this loop vectorises."""
+    old, new = len(image), len(result)
+    for i in range(new):
+        # In units of 1 / new old rows, so that every edge is a whole number.
+        start, end = i * old, (i + 1) * old
+        for row in range(start // new, (end - 1) // new + 1):
+            share = np.float32((min((row + 1) * new, end) - max(row * new, start)) / old)
+            for x in range(image.shape[1]):
+                result[i, x] += share * image[row, x]
