@@ -60,7 +60,7 @@ def test_tissue_ends_at_the_glass():
 @pytest.mark.parametrize("unit", ["image", "cell"])
 def test_bare_glass_has_no_cells(shape, unit):
     table = described(np.full(shape, 235, np.uint8), unit)
-    assert table.empty and tuple(table.columns) == COLUMNS
+    assert table.empty and tuple(table.columns) == tuple(COLUMNS)
 
 
 def test_each_nucleus_is_a_cell_whether_blue_or_brown():
