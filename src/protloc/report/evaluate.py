@@ -7,9 +7,9 @@ import pandas as pd
 
 from protloc.learning.base import Learner
 from protloc.report import evaluate_plots, rounds
+from protloc.report.evaluate_wording import evaluate_summary, shortcut_warning
 from protloc.report.galleries import from_many_images, outlined_fields, spread, with_portraits
 from protloc.report.page import Run, write_page
-from protloc.report.wording import evaluate_summary, shortcut_warning
 
 MAX_MISTAKES = 24
 MAX_CLASSES = 20

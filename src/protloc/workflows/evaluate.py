@@ -10,7 +10,7 @@ import pandas as pd
 
 from protloc.io.inputs import open_input
 from protloc.report.evaluate import write_evaluate_report
-from protloc.report.wording import evaluate_summary, shortcut_warning
+from protloc.report.evaluate_wording import evaluate_summary, shortcut_warning
 from protloc.workflows.attention import attention_gallery
 from protloc.workflows.calls import cells_table, images_table
 from protloc.workflows.dataset import Dataset, sheet_labels
