@@ -69,6 +69,19 @@ class Sheet:
         alone = replace(self, table=self.table.iloc[[number - 1]], lines=())
         return replace(next(alone.rows()), number=number)
 
+    def texts(self, column: str) -> pd.Series:
+        """All empty if the sheet has no such column."""
+        return self.table.get(column, pd.Series("", self.table.index, "str"))
+
+    def row_names(self) -> pd.Series:
+        """What to call each row: its file's name, with the row if that is not enough."""
+        names = self.texts("protein_image")
+        for column in ("image", "ihc_image", "nucleus_image", "brightfield_image"):
+            names = names.where(names != "", self.texts(column))
+        names = names.map(lambda text: Path(text.replace("\\", "/")).name).astype("str")
+        numbered = names + " (row " + (names.index + 1).astype("str") + ")"
+        return names.where(~names.duplicated(keep=False), numbered)
+
     def numbers(self, column: str) -> np.ndarray:
         """NaN where a cell is empty, or the sheet has no such column."""
         if column not in self.table:

@@ -12,7 +12,6 @@ from protloc.learning.pictures import PictureLearner
 from protloc.report.attention import with_attention
 from protloc.report.galleries import FIELD, spread
 from protloc.workflows.measuring import Plan, measure_row
-from protloc.workflows.proteins import row_names
 
 MAX_CALLS, CELLS_A_CALL = 12, 3
 
@@ -25,7 +24,7 @@ def attention_gallery(
         return []
     named = cells[~cells["predicted"].isin([UNKNOWN, NO_SIGNAL])]
     named = named.sort_values("confidence", ascending=False, kind="stable")
-    names, shown = row_names(sheet).tolist(), []
+    names, shown = sheet.row_names().tolist(), []
     for _, own in list(named.groupby("predicted"))[:MAX_CALLS]:
         for cell in spread(own, CELLS_A_CALL).to_dict("records"):
             row = measure_row(sheet.row(cell["row"]), plan)

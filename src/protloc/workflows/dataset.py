@@ -16,7 +16,6 @@ from protloc.stats.splits import link_groups
 from protloc.workflows.calls import call_row, counted_cells, images_table
 from protloc.workflows.imaging import Imaging, survey
 from protloc.workflows.measuring import Measured, Plan, measure_rows
-from protloc.workflows.proteins import text_column
 from protloc.workflows.recipe import Recipe
 from protloc.workflows.settings import Settings
 
@@ -24,7 +23,7 @@ from protloc.workflows.settings import Settings
 def sheet_labels(sheet: Sheet, known: tuple[str, ...] = ()) -> list[LabelSet]:
     """Each row's known locations. `unknown` and `no signal` are answers, never classes."""
     answers = {label_key(UNKNOWN), label_key(NO_SIGNAL)}
-    parsed = parse_label_sets(text_column(sheet, "location"), known)
+    parsed = parse_label_sets(sheet.texts("location"), known)
     labels = [frozenset(name for name in each if label_key(name) not in answers) for each in parsed]
     if not any(labels):
         raise SetupError(
@@ -96,18 +95,18 @@ class Dataset:
     @cached_property
     def strict_groups(self) -> np.ndarray:
         """Whole proteins and groups, except proteins that a class could not be learned without."""
-        proteins = text_column(self.sheet, "protein")
+        proteins = self.sheet.texts("protein")
         spared = {
             name for each in self.proteins_by_class.values() if len(each) == 1 for name in each
         }
         proteins = proteins.mask(proteins.map(label_key).isin(spared), "")
-        return self.groups(protein=proteins, group=text_column(self.sheet, "group"))
+        return self.groups(protein=proteins, group=self.sheet.texts("group"))
 
     @cached_property
     def proteins_by_class(self) -> dict[str, set[str]]:
         """The proteins that show each class. A row that names none stands for its own."""
         found: dict[str, set[str]] = {}
-        proteins = text_column(self.sheet, "protein")
+        proteins = self.sheet.texts("protein")
         for row, labels, protein in zip(self.rows, self.labels, proteins, strict=True):
             for name in labels if len(row.cells) else ():
                 found.setdefault(name, set()).add(label_key(protein) or f"row {row.row}")

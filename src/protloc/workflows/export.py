@@ -20,7 +20,6 @@ from protloc.report.colours import call_colours, rgb
 from protloc.segmentation.objects import boxes
 from protloc.workflows.feature_file import KEYS, read_features
 from protloc.workflows.masks import count_series, read_masks
-from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.run_tables import TEXTS, changed_file, finished_record, read_images
 from protloc.workflows.settings import split_names
 
@@ -124,7 +123,7 @@ def _export_geojson(
                 shapes = _outlines(labels, nuclei, facts["cell"], found[facts["cell"]])
                 yield cell_object(*shapes, frame - 1, call, rgb(colours[call]), facts)
 
-    for line, name in row_names(sheet)[text_column(sheet, "cell_mask_file") != ""].items():
+    for line, name in sheet.row_names()[sheet.texts("cell_mask_file") != ""].items():
         row, own = line + 1, cells.iloc[by_row.get(line + 1, [])]
         stem = f"row{row:05d}_" + re.sub(r"[^\w.-]+", "_", Path(name).stem)[:50]
         count = count_series(folder, row)

@@ -16,7 +16,6 @@ from protloc.io.tables import beside_results, distinct_names
 from protloc.io.wells import well_name
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.measuring import Measured, Plan
-from protloc.workflows.proteins import text_column
 
 LINES_IN_A_GROUP = 5000
 METADATA, FEATURE = "Metadata_", "Cells_"
@@ -39,7 +38,7 @@ def feature_names(plan: Plan) -> list[str]:
 
 def _row_metadata(sheet: Sheet) -> pd.DataFrame:
     """The sheet, led by the `Plate` and `Well` that pycytominer groups by."""
-    plates, wells = text_column(sheet, "plate"), text_column(sheet, "well")
+    plates, wells = sheet.texts("plate"), sheet.texts("well")
     # Rows that all had the same empty well would be pooled into one profile.
     wells = [well_name(well) or well or f"row{row:05d}" for row, well in enumerate(wells, 1)]
     places = {"Plate": plates.replace("", "unnamed"), "Well": wells}

@@ -24,7 +24,6 @@ from protloc.segmentation.cells import default_unit
 from protloc.workflows.masks import mask_name, read_masks
 from protloc.workflows.model import Model, load_model
 from protloc.workflows.places import matching_cells
-from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.results import RECORD
 from protloc.workflows.run_tables import TEXTS, changed_file, finished_record, read_images
 from protloc.workflows.segmenting import Segmented, fingerprint
@@ -56,11 +55,11 @@ class FinishedRun:
         self.cells = _read_cells(self.path / "cells.csv")
         #: The sheet as it was then, with each row's results.
         self.images = Sheet(read_images(self.path, self.cells), self.input)
-        self.names: list[str] = row_names(self.images).tolist()
+        self.names: list[str] = self.images.row_names().tolist()
 
     def of_rows(self, column: str) -> np.ndarray:
         """Each cell's text in a column of the sheet."""
-        return text_column(self.images, column).to_numpy(object)[self.cells["row"] - 1]
+        return self.images.texts(column).to_numpy(object)[self.cells["row"] - 1]
 
     def origin(self, line: int) -> str:
         row, cell, frame = (self.cells[name].iat[line] for name in ("row", "cell", "frame"))

@@ -1,7 +1,5 @@
 """Images pooled into one line for each protein and condition."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -14,41 +12,26 @@ from protloc.workflows.calls import RESULTS, pooled_results
 COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS[:-1])
 
 
-def text_column(sheet: Sheet, name: str) -> pd.Series:
-    """A column of the sheet; all empty if it has none."""
-    return sheet.table.get(name, pd.Series("", sheet.table.index, "str"))
-
-
-def row_names(sheet: Sheet) -> pd.Series:
-    """What a person would call each row: its file's name, with the row if that is not enough."""
-    names = text_column(sheet, "protein_image")
-    for column in ("image", "ihc_image", "nucleus_image", "brightfield_image"):
-        names = names.where(names != "", text_column(sheet, column))
-    names = names.map(lambda text: Path(text.replace("\\", "/")).name).astype("str")
-    numbered = names + " (row " + (names.index + 1).astype("str") + ")"
-    return names.where(~names.duplicated(keep=False), numbered)
-
-
 def protein_names(sheet: Sheet) -> pd.Series:
     """Which rows show one protein. An experiment that names none is taken to be about one."""
-    proteins = text_column(sheet, "protein")
-    if (proteins == "").all() and (text_column(sheet, "condition") != "").any():
+    proteins = sheet.texts("protein")
+    if (proteins == "").all() and (sheet.texts("condition") != "").any():
         return proteins
     return proteins.where(proteins != "", _places(sheet))
 
 
 def _places(sheet: Sheet) -> pd.Series:
-    wells = text_column(sheet, "well")
-    places = (text_column(sheet, "plate") + " " + wells).str.strip()
-    return places.where(wells != "", row_names(sheet))
+    wells = sheet.texts("well")
+    places = (sheet.texts("plate") + " " + wells).str.strip()
+    return places.where(wells != "", sheet.row_names())
 
 
 def _pooled_by(sheet: Sheet) -> pd.DataFrame:
     """What the rows of one line share. Where no protein is named, no two wells are pooled."""
-    proteins = text_column(sheet, "protein")
+    proteins = sheet.texts("protein")
     keys = {
         "protein": proteins.where(proteins != "", _places(sheet)),
-        "condition": text_column(sheet, "condition"),
+        "condition": sheet.texts("condition"),
     }
     return pd.DataFrame(
         keys | {name: sheet.table[name] for name in ("dose", "time") if name in sheet.table}

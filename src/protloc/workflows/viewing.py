@@ -10,7 +10,6 @@ from protloc.io.sheet import Sheet, some_of
 from protloc.report.page import Run
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.model import Model
-from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.results import ResultFolder
 
 MAX_NOTES = 30
@@ -46,12 +45,12 @@ def run_for_report(
         path=folder.path / "report.html",
         source=sheet.source.name,
         record=folder.record,
-        names=row_names(sheet).tolist(),
+        names=sheet.row_names().tolist(),
         look=look,
         unit=plan.unit or "cell",
         notes=reading_notes(sheet, notes),
         unplaced=sheet.unplaced,
         model=model.summary() if model else None,
         tissue="ihc_image" in sheet.table,
-        simulated=bool((text_column(sheet, "simulated") == "yes").any()),
+        simulated=bool((sheet.texts("simulated") == "yes").any()),
     )

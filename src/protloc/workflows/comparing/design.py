@@ -12,7 +12,7 @@ from protloc.io.sheet import Sheet, some_of
 from protloc.report.wording import counted
 from protloc.stats.changes import CANDIDATE
 from protloc.stats.replicates import LEVEL
-from protloc.workflows.proteins import protein_names, text_column
+from protloc.workflows.proteins import protein_names
 
 #: What an experiment with a single condition is compared with.
 NO_DOSE, START = "dose 0", "the first time point"
@@ -40,20 +40,20 @@ class Design:
 
 def read_design(sheet: Sheet, control: str | None) -> Design:
     """Raises, before anything is measured, if the sheet cannot be compared."""
-    wells, replicates = text_column(sheet, "well"), text_column(sheet, "replicate")
-    conditions = text_column(sheet, "condition")
+    wells, replicates = sheet.texts("well"), sheet.texts("replicate")
+    conditions = sheet.texts("condition")
     rows = pd.DataFrame(
         {
             "protein": protein_names(sheet),
             "condition": conditions.groupby(conditions.map(label_key)).transform("first"),
             "dose": sheet.numbers("dose"),
             "time": sheet.numbers("time"),
-            "plate": text_column(sheet, "plate"),
+            "plate": sheet.texts("plate"),
             "replicate": replicates.where(replicates != "", wells),
             "well": wells.mask((wells == "") & replicates.str.fullmatch(r"[A-H]\d\d"), replicates),
         }
     ).set_axis(sheet.table.index + 1)
-    if (conditions == "").all() and (text_column(sheet, "protein") == "").all():
+    if (conditions == "").all() and (sheet.texts("protein") == "").all():
         series = rows["dose"].nunique() > 1 or rows["time"].nunique() > 1
         rows["protein"] = "" if series or (replicates != "").any() else rows["protein"]
 

@@ -9,7 +9,6 @@ from protloc.core.locations import format_label_set, label_key
 from protloc.io.listing import natural_order
 from protloc.stats.splits import assign_folds
 from protloc.workflows.dataset import Dataset
-from protloc.workflows.proteins import text_column
 
 MAX_FOLDS = 10
 MIN_FOLDS = 5
@@ -30,7 +29,7 @@ class Split:
 
 def main_split(dataset: Dataset, seed: int) -> Split:
     """The strictest split that the sheet allows."""
-    proteins, groups = (text_column(dataset.sheet, name) for name in ("protein", "group"))
+    proteins, groups = (dataset.sheet.texts(name) for name in ("protein", "group"))
     by_class = dataset.proteins_by_class
     single = sorted(name for name, found in by_class.items() if len(found) == 1)
     if (proteins == "").all():
@@ -53,13 +52,13 @@ def main_split(dataset: Dataset, seed: int) -> Split:
 
 def image_split(dataset: Dataset, seed: int) -> Split:
     """Images held out without regard to protein: the flattering split, shown for contrast."""
-    groups = dataset.groups(group=text_column(dataset.sheet, "group"))
+    groups = dataset.groups(group=dataset.sheet.texts("group"))
     return Split("image", _own_folds(dataset, groups, np.ones(len(groups), bool), seed), groups)
 
 
 def _protein_split(dataset: Dataset, single: list[str], seed: int) -> Split:
-    proteins = text_column(dataset.sheet, "protein")
-    groups = dataset.groups(protein=proteins, group=text_column(dataset.sheet, "group"))
+    proteins = dataset.sheet.texts("protein")
+    groups = dataset.groups(protein=proteins, group=dataset.sheet.texts("group"))
     caveats = []
     if unnamed := int((proteins == "").sum()):
         caveats.append(
@@ -100,7 +99,7 @@ def _split(
 
 def _sheet_folds(dataset: Dataset, groups: np.ndarray, caveats: list[str]) -> np.ndarray | None:
     """The sheet's own folds, if it has them and they keep the groups whole."""
-    named = text_column(dataset.sheet, "fold").map(label_key)
+    named = dataset.sheet.texts("fold").map(label_key)
     if (named == "").all():
         return None
     for row in np.flatnonzero((named == "") & np.array([bool(s) for s in dataset.labels])):

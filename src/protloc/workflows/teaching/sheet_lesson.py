@@ -10,7 +10,6 @@ from protloc.learning.examples import Examples
 from protloc.report.portraits import Portrait, small_portrait
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.measuring import segment_row
-from protloc.workflows.proteins import row_names, text_column
 from protloc.workflows.segmenting import fingerprint
 from protloc.workflows.teaching.lessons import Lesson
 
@@ -18,14 +17,14 @@ from protloc.workflows.teaching.lessons import Lesson
 def sheet_lesson(dataset: Dataset, with_portraits: bool) -> tuple[Lesson, np.ndarray]:
     """The lesson, and each line's row."""
     examples, rows = dataset.examples()
-    named = zip(examples.images.tolist(), text_column(dataset.sheet, "protein")[rows], strict=True)
+    named = zip(examples.images.tolist(), dataset.sheet.texts("protein")[rows], strict=True)
     proteins = {image: protein for image, protein in named if protein.strip()}
     portraits = tuple(_portraits(dataset, examples, rows)) if with_portraits else ()
     return Lesson(examples, proteins, portraits), rows
 
 
 def _portraits(dataset: Dataset, examples: Examples, rows: np.ndarray) -> Iterator[Portrait]:
-    names, used = row_names(dataset.sheet), set(rows.tolist())
+    names, used = dataset.sheet.row_names(), set(rows.tolist())
     drawn = {}
     for row in progress(dataset.sheet.rows(), len(names), "Drawing prototypes"):
         for segmented in segment_row(row, dataset.plan) if row.number - 1 in used else ():
