@@ -70,7 +70,7 @@ def test_a_colour_is_the_one_that_the_file_shows(tmp_path):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        (None, r"are 1 \(FITC\), 2 \(FITC\), 3 \(DAPI\).*--channels protein=1,nucleus=3"),
+        (None, r"are 1 \(FITC\), 2 \(FITC\), 3 \(DAPI\).*protein=1,nucleus=3 or .*=2,nucleus=3"),
         ("protein=FITC", r"fits 2 channels.*1 \(FITC\), 2 \(FITC\), 3 \(DAPI\)"),
         ("protein=4", r"no channel `4`.*3 \(DAPI\)"),
         ("protein=0", "no channel `0`"),

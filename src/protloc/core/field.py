@@ -38,6 +38,8 @@ class Field:
     frame: int = 0
     #: Seconds since the first frame, if the file says.
     seconds: float | None = None
+    #: Where each role's picture was read from, as a person would say it.
+    origins: Mapping[Role, str] = dataclasses.field(default_factory=dict, compare=False)
     #: What was decided while reading (roles from names, projection), as sentences for the report.
     notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 

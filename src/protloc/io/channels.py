@@ -17,7 +17,11 @@ ATLAS_ROLES: Mapping[str, Role] = {
     "yellow": "reference",
 }
 
-_EXAMPLE = "Write it as in --channels protein=2,nucleus=1."
+_EXAMPLE = "Write it as --channels protein=P,nucleus=N, with their channels' numbers for P and N."
+_HOW_TO_TELL = (
+    "Look at one picture first, since a wrong choice gives a wrong answer: "
+    "the nuclear stain shows one oval in each cell, and nothing around it."
+)
 _NUCLEUS_ALONE = re.compile(
     r"(?i)(?:orig|raw|(?:ch|c|w)\d+)?[\W_]*(?:dna|nucle(?:us|i|ar)|nuc)[\W_]*(?:stain|marker)?"
 )
@@ -58,7 +62,7 @@ def assign_roles(
             return roles
         raise SetupError(
             f"Nothing says which channel is the protein. {list_channels(channels, numbers)}",
-            f"Check which is which, and say so as in --channels {_example(channels, numbers)}",
+            f"{_HOW_TO_TELL} Then add {_choices(channels, numbers)}",
             source,
         )
     roles = {role: pick_channel(text, channels, source, numbers) for role, text in wanted.items()}
@@ -128,7 +132,7 @@ def lone_role(name: str) -> Role:
 
 
 def list_channels(channels: Sequence[Channel], numbers: Sequence[int] | None = None) -> str:
-    labels = (_label(channels, place, numbers) for place in range(len(channels)))
+    labels = (channel_label(channels, place, numbers) for place in range(len(channels)))
     return f"The {'channels are' if len(channels) > 1 else 'only channel is'} {', '.join(labels)}"
 
 
@@ -136,8 +140,14 @@ def describe_roles(
     roles: Mapping[Role, int], channels: Sequence[Channel], numbers: Sequence[int] | None = None
 ) -> str:
     """A sentence for the report."""
-    used = (f"{role} = {_label(channels, roles[role], numbers)}" for role in ROLES if role in roles)
-    unused = [_label(channels, p, numbers) for p in range(len(channels)) if p not in roles.values()]
+    used = (
+        f"{role} = {channel_label(channels, roles[role], numbers)}"
+        for role in ROLES
+        if role in roles
+    )
+    unused = [
+        channel_label(channels, p, numbers) for p in range(len(channels)) if p not in roles.values()
+    ]
     return f"Channels: {', '.join(used)}" + (f"; not used: {', '.join(unused)}." if unused else ".")
 
 
@@ -169,22 +179,30 @@ def _is_small_number(text: str) -> bool:
     return text.isdigit() and len(text) < 3
 
 
-def _label(channels: Sequence[Channel], place: int, numbers: Sequence[int] | None) -> str:
+def channel_label(
+    channels: Sequence[Channel], place: int, numbers: Sequence[int] | None = None
+) -> str:
     channel, number = channels[place], numbers[place] if numbers else place + 1
     parts = dict.fromkeys((channel.name, channel.dye, channel.colour))
     details = ", ".join(part for part in parts if part and part != str(number))
     return f"{number} ({details})" if details else str(number)
 
 
-def _example(channels: Sequence[Channel], numbers: Sequence[int] | None) -> str:
-    """An option that would run, with the nucleus where the names put it."""
+def _choices(channels: Sequence[Channel], numbers: Sequence[int] | None) -> str:
+    """Every option that the names allow, or else blanks: one example would be copied as it is."""
     colours = [(each.name or each.colour or "").casefold() for each in channels]
     if colours.count("green") == colours.count("blue") == 1:
         is_picture = not any(each.name for each in channels)
-        return "protein=green,nucleus=blue" + " (or --channels ihc for DAB staining)" * is_picture
-    numbers = numbers or range(1, len(channels) + 1)
-    named = _named_roles([each.words for each in channels])
-    nucleus = named.get("nucleus", [0])[0]
-    others = [*named.get("protein", []), *range(len(channels))]
-    protein = next(place for place in others if place != nucleus)
-    return f"protein={numbers[protein]},nucleus={numbers[nucleus]}"
+        usual = "--channels protein=green,nucleus=blue if those are their colours"
+        return usual + " (or --channels ihc for DAB staining)" * is_picture
+    numbers, places = numbers or range(1, len(channels) + 1), range(len(channels))
+    nuclei = _named_roles([each.words for each in channels]).get("nucleus", places)
+    options = [
+        f"--channels protein={numbers[protein]},nucleus={numbers[nucleus]}"
+        for protein in places
+        for nucleus in nuclei
+        if protein != nucleus
+    ]
+    if 1 < len(options) <= 3:
+        return f"whichever is true: {' or '.join(options)}"
+    return "--channels protein=P,nucleus=N with their numbers for P and N"

@@ -171,7 +171,8 @@ def _fluorescence(layers: Mapping[Role, Layer], frame: int, method: Projection) 
                 raise InputError(cause, "Export the image again.", layers[role].file)
             channel[holes] = np.nanmin(channel)
             missing = holes if missing is None else missing | holes
-    return Field(channels, missing=missing, notes=tuple(notes))
+    origins = {role: layer.origin() for role, layer in layers.items()}
+    return Field(channels, missing=missing, origins=origins, notes=tuple(notes))
 
 
 def _ihc(

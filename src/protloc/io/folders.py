@@ -71,6 +71,9 @@ def scan_folder(folder: Path | str, options: ReadOptions, *, need_roles: bool = 
 def _from_names(folder: Path, options: ReadOptions) -> tuple[str, Sheet]:
     entries, unplaced = list_folder(folder)
     images = [entry for entry in entries if not entry.mask]
+    if not images and (folder / "run.json").is_file():
+        fix = "Give the images or their sheet. `review`, `learn` and `export` take result folders."
+        raise InputError("This is a folder of protloc's results, not of images", fix, folder)
     if not images:
         found = f", only {some_of([*(e.path for e in entries), *unplaced], 3)}" * bool(
             entries or unplaced
@@ -202,7 +205,11 @@ def _add_folders(fields: list[_Field], scheme: str, options: ReadOptions) -> lis
             found.columns["location"] = "".join(found.folders[depth : depth + 1])
     listed = some_of(sorted(names, key=natural_order))
     if are_classes:
-        return [f"The subfolders' names are taken as known locations: {listed}."]
+        return [
+            f"The subfolders' names are taken as known locations: {listed}. If they are "
+            "treatments, rename the column `location` to `condition` in the sheet that "
+            "`protloc scan` writes."
+        ]
     return [f"The subfolders are taken as plates: {listed}."] if are_plates else []
 
 

@@ -13,6 +13,7 @@ from protloc.io.channel_words import Kind, is_dna_stain, kinds_of
 from protloc.io.channels import (
     ATLAS_ROLES,
     assign_roles,
+    channel_label,
     describe_roles,
     list_channels,
     lone_role,
@@ -32,6 +33,12 @@ class Layer:
     stack: Stack
     file: Path
     channel: int = 0
+
+    def origin(self) -> str:
+        channels = _channels(self.stack)
+        if len(channels) == 1:
+            return self.file.name
+        return f"channel {channel_label(channels, self.channel)}"
 
     def plane(self, frame: int, z: int) -> Image:
         """NaN stands for every value that is not finite."""

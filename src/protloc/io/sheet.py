@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -74,11 +75,15 @@ class Sheet:
         return self.table.get(column, pd.Series("", self.table.index, "str"))
 
     def row_names(self) -> pd.Series:
-        """What to call each row: its file's name, with the row if that is not enough."""
-        names = self.texts("protein_image")
+        """What to call each row: its file, below the folder that all share, or also its number."""
+        paths = self.texts("protein_image")
         for column in ("image", "ihc_image", "nucleus_image", "brightfield_image"):
-            names = names.where(names != "", self.texts(column))
-        names = names.map(lambda text: Path(text.replace("\\", "/")).name).astype("str")
+            paths = paths.where(paths != "", self.texts(column))
+        files = [text.partition(PLANE_SEPARATOR)[0].replace("\\", "/") for text in paths.tolist()]
+        homes = {tuple(file.split("/")[:-1]) for file in files if file}
+        common = takewhile(lambda names: len(set(names)) == 1, zip(*homes, strict=False))
+        shared = sum(len(names[0]) + 1 for names in common)
+        names = pd.Series([file[shared:] for file in files], paths.index, "str")
         numbered = names + " (row " + (names.index + 1).astype("str") + ")"
         return names.where(~names.duplicated(keep=False), numbered)
 

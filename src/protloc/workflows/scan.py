@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Unpack
 
-from protloc.core.errors import SetupError
+from protloc.core.errors import InputError, SetupError
+from protloc.io.fields import read_fields
 from protloc.io.folders import scan_folder
 from protloc.io.sheet import Sheet
 from protloc.io.sheet_writer import write_sheet
@@ -22,4 +23,20 @@ def scan(folder: Path | str, out: Path | str, **options: Unpack[Options]) -> She
         fix = "Give -o a name that ends in .csv, .tsv or .xlsx."
         raise SetupError("The sheet cannot be written under this name", fix, path)
     settings.check_writable(path)
-    return write_sheet(scan_folder(folder, settings.read), path)
+    sheet = scan_folder(folder, settings.read)
+    return write_sheet(sheet.noting(*_open_roles(sheet, settings)), path)
+
+
+def _open_roles(sheet: Sheet, settings: Settings) -> list[str]:
+    """A sheet cannot say which channel inside a file has which role."""
+    if "image" not in sheet.table:
+        return []
+    try:
+        next(read_fields(sheet.row(1), settings.read))
+    except SetupError as error:
+        return [f"Each command that reads this sheet needs --channels. {error.cause}. {error.fix}"]
+    except InputError:
+        return []  # That row will fail by itself.
+    if channels := settings.read.channels:
+        return [f"The sheet does not hold the roles: give each command --channels {channels}"]
+    return []
