@@ -1,8 +1,11 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
+import numpy as np
 import pytest
+import tifffile
 from helpers.sheets import write_sheet
 
 import protloc
@@ -59,6 +62,18 @@ def test_exit_status_tells_bad_input_from_failed_rows(run, tmp_path):
     status, _, complaint = run("locate", tmp_path / "gone.csv", "-o", tmp_path / "c")
     assert status == 2
     assert "gone.csv" in complaint
+
+
+def test_slips_are_named(run, tmp_path):
+    assert run("--version")[:2] == (0, f"protloc {version('protloc')}\n")
+    status, _, complaint = run("locate", "my", "images", "-o", tmp_path / "a")
+    assert status == 2
+    assert "quotes" in complaint
+    sheet = write_sheet(tmp_path, [{"drawn": "Cytosol"}] * 2)
+    empty = tmp_path / "s0_2_nucleus.tif"
+    tifffile.imwrite(empty, np.zeros_like(tifffile.imread(empty)))
+    assert "1 of 2 rows gave no result" in run("segment", sheet, "-o", tmp_path / "a")[2]
+    assert "protloc's results" in run("locate", tmp_path / "a", "-o", tmp_path / "b")[2]
 
 
 def test_inspect_describes_images_and_models(run, tmp_path):

@@ -3,8 +3,10 @@
 import errno
 import sys
 from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from protloc.cli import analysis, files, teaching
 from protloc.core.errors import InputError
@@ -29,6 +31,21 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     analysis.demo,
 )
 
+
+class _Command(TyperCommand):
+    """Says what usually causes extra arguments."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: Any) -> Any:
+        if ctx.args:
+            ctx.fail(
+                f"Got unexpected extra arguments: {' '.join(ctx.args)}. "
+                'Put quotes around a name or value that has spaces, as in "my images".'
+            )
+        return super().invoke(ctx)
+
+
 # Plain help, because Rich takes longer to import than the rest of the start.
 app = typer.Typer(
     help="Where each protein is in the cell, which patterns are new, and which proteins moved.",
@@ -38,7 +55,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=_Command)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"protloc {version('protloc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The commands that list, describe, fetch or convert files, and measure nothing."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,17 +56,25 @@ def inspect(
     if as_json:
         echo(json.dumps(found, indent=1))
     elif "model" in found:
+        about = found["model"].pop("about")
         _list("Model", found["model"])
+        for paragraph in about:
+            echo(f"\n{textwrap.fill(paragraph, 96)}")
     else:
         for number, series in enumerate(found["series"], 1):
             _list(f"Series {number}", series)
+
+
+def _plain(value: Any) -> str:
+    is_nested = isinstance(value, dict)
+    return " ".join(str(each) for each in value.values() if each) if is_nested else str(value)
 
 
 def _list(title: str, facts: dict[str, Any]) -> None:
     echo(title)
     for name, value in facts.items():
         if isinstance(value, dict):
-            value = [f"{key} {each}" for key, each in value.items()]
+            value = [f"{key} {_plain(each)}" for key, each in value.items()]
         if isinstance(value, list | tuple):
             value = ", ".join("unnamed" if each is None else str(each) for each in value)
         echo(f"  {name.replace('_', ' ')}: {'not stated' if value in (None, '') else value}")

@@ -14,7 +14,7 @@ MAX_FAILURES = 5
 def finish(result: "Result") -> None:
     for sentence in result.summary:
         typer.echo(sentence)
-    for warning in result.warnings:
+    for warning in (*result.warnings, *_empty_rows(result)):
         typer.secho(f"Mind: {warning}", fg="yellow", err=True)
     report = result.path / "report.html"
     typer.echo(f"Open {report}" if report.is_file() else f"Wrote {result.path}")
@@ -22,6 +22,17 @@ def finish(result: "Result") -> None:
     if len(failed):
         causes = "Row " + failed["row"].astype(str) + " " + failed["status"]
         end_with_failures(causes.tolist(), f"{len(failed)} of {len(result.images)} rows failed.")
+
+
+def _empty_rows(result: "Result") -> list[str]:
+    from protloc.io.sheet import some_of
+    from protloc.workflows.measuring import NO_CELLS
+
+    rows = result.images.loc[result.images["status"] == NO_CELLS, "row"].astype(str).tolist()
+    if not rows:
+        return []
+    total = f"{len(rows):,} of {len(result.images):,} rows gave no result"
+    return [f"{total}: no cell was found in row {some_of(rows)}."]
 
 
 def end_with_failures(causes: list[str], total: str) -> NoReturn:
