@@ -46,6 +46,21 @@ GO_IDS = {
     "plasma membrane": "GO:0005886",
     "vesicles": "GO:0043231",
 }
+#: Those that fill or lie within the nucleus's outline, and those that may be on either side of it.
+IN_NUCLEUS = (
+    *("nucleoplasm", "nucleoli", "nucleoli fibrillar center", "nuclear bodies"),
+    *("nuclear speckles", "kinetochore", "mitotic chromosome", "nucleus"),
+)
+ON_NUCLEUS = ("nuclear membrane", "mitotic spindle", "centrosome", "aggresome")
+
+
+def contradicts(locations: str, compartment: str) -> bool:
+    """Whether all the `a;b` locations lie on the dimmer side of the nuclear envelope."""
+    names = locations.casefold().split(";")
+    if compartment == "cytoplasmic":
+        return all(name in IN_NUCLEUS for name in names)
+    outside = {*GO_IDS, "cytoplasm"} - {*IN_NUCLEUS, *ON_NUCLEUS}
+    return compartment == "nuclear" and outside.issuperset(names)
 
 
 def label_key(name: str) -> str:

@@ -8,15 +8,23 @@ import pandas as pd
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.report import wording
 from protloc.report.colours import call_colours
-from protloc.report.galleries import from_many_images, outlined_fields, spread, with_portraits
+from protloc.report.galleries import (
+    FIELD,
+    from_many_images,
+    outlined_fields,
+    spread,
+    with_portraits,
+)
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
 from protloc.report.pictures import data_uri
-from protloc.report.plots import histogram
+from protloc.report.plots import histogram, ratio_course
 from protloc.report.portraits import Portrait
+from protloc.segmentation.describe import CYTOPLASMIC, NUCLEAR
 
 GALLERY = 6
 MAX_GALLERIES = 14
+MAX_COURSES = 6
 
 
 def write_locate_report(
@@ -24,6 +32,8 @@ def write_locate_report(
     images: pd.DataFrame,
     cells: pd.DataFrame,
     proteins: pd.DataFrame,
+    frames: pd.DataFrame,
+    score: Sequence[str],
     prototypes: Mapping[int, Portrait],
     attention: Sequence[dict[str, Any]] = (),
 ) -> None:
@@ -31,7 +41,9 @@ def write_locate_report(
         # Without a model the compartment is the only call, so it is what the colours show.
         cells = cells.assign(predicted=cells["compartment"].replace("", UNKNOWN))
     counts = cells["predicted"].value_counts()
-    colours = call_colours(counts.index)
+    of_model = call_colours([*(run.model["classes"] if run.model else ()), *counts.index])
+    colours = {call: colour for call, colour in of_model.items() if call in counts}
+    fields = outlined_fields(run, cells, colours)
     write_page(
         "locate.html",
         run,
@@ -39,20 +51,19 @@ def write_locate_report(
         found=wording.cells_found(images, run.unit),
         summary=wording.locate_summary(proteins) if len(proteins) > wording.MAX_SENTENCES else (),
         answers=[
-            _answer(line, colours)
+            _answer(line, colours, run)
             for line in proteins.head(MAX_LISTED).to_dict("records")
             if len(cells)
         ],
         n_answers=len(proteins),
         colours=colours,
         counts=counts.to_dict(),
-        fields=outlined_fields(run, cells, colours),
-        calls={
-            row: wording.answer(line)
-            for row, line in images.set_index("row")[["predicted", "compartment"]]
-            .to_dict("index")
-            .items()
-        },
+        score=score,
+        warnings=(*run.cautions, *wording.locate_warnings(proteins)),
+        limits=(CYTOPLASMIC, NUCLEAR),
+        fields=fields,
+        calls={field["place"]: _field_call(field["place"], images, frames) for field in fields},
+        courses=_courses(run, frames),
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES])),
         prototypes=prototypes,
         attention=attention,
@@ -62,7 +73,37 @@ def write_locate_report(
     )
 
 
-def _answer(line: dict[str, Any], colours: dict[str, str]) -> dict[str, Any]:
+def _field_call(place: tuple[int, int, int], images: pd.DataFrame, frames: pd.DataFrame) -> str:
+    own = frames[(frames[FIELD] == list(place)).all(axis=1)]
+    line = (own.iloc[0] if len(own) else images.iloc[place[0] - 1]).to_dict()
+    ratio = "" if pd.isna(line["nuclear_ratio"]) else f", ratio {line['nuclear_ratio']:+.2f}"
+    return wording.brief_answer(line) + ratio
+
+
+def _courses(run: Run, frames: pd.DataFrame) -> dict[str, str]:
+    """A plot for each of the films whose ratio ranges widest, by its caption."""
+    by_row = frames.groupby("row")
+    widths = (by_row["nuclear_ratio"].max() - by_row["nuclear_ratio"].min()).dropna()
+    widths = widths[by_row["frame"].max() > 1].sort_values(ascending=False, kind="stable")
+    return {
+        run.names[row - 1]: ratio_course(by_row.get_group(row), RATIO_LABEL, (CYTOPLASMIC, NUCLEAR))
+        for row in sorted(widths.index[:MAX_COURSES])
+    }
+
+
+def _basis(line: dict[str, Any], run: Run) -> str:
+    """What a line's result rests on."""
+    if run.unit == "image":
+        return wording.counted(line["n_images"], "image")
+    found = wording.cells_in(line["n_cells"], line["n_images"], line["n_frames"])
+    if line["n_counted"] in (0, line["n_cells"]):
+        return found
+    if line["n_frames"] > line["n_images"]:
+        return f"{found}; {wording.percent(line['n_counted'] / line['n_cells'])} of them used"
+    return f"{found}; {line['n_counted']:,} used"
+
+
+def _answer(line: dict[str, Any], colours: dict[str, str], run: Run) -> dict[str, Any]:
     shares = {call: line.get(f"cells_{call}", 0) for call in colours}
     split = {
         name.removeprefix("share_"): share
@@ -72,6 +113,10 @@ def _answer(line: dict[str, Any], colours: dict[str, str]) -> dict[str, Any]:
     return line | {
         "subject": wording.subject(line),
         "answer": wording.answer(line),
+        "remark": wording.remark(line),
+        "in_doubt": wording.is_contradictory(line),
+        "changes": bool(line["over_time"]),
+        "basis": _basis(line, run),
         "shares": {call: share for call, share in shares.items() if share > 0},
         "split": {name: split[name] for name in line["predicted"].split(";") if name in split},
     }
@@ -87,7 +132,7 @@ def _galleries(run: Run, cells: pd.DataFrame, calls: list[str]) -> list[dict[str
                 tables += [spread(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
             else:
                 tables += _surest_and_least_sure(own)
-    drawn = with_portraits(run, *tables)
+    drawn = with_portraits(run, *tables, among=cells)
     return [
         heading | {"typical": typical, "doubtful": doubtful}
         for heading, typical, doubtful in zip(headings, drawn[::2], drawn[1::2], strict=True)

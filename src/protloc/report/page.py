@@ -35,7 +35,8 @@ class Run:
     look: Look
     unit: Unit
     notes: Sequence[str] = ()
-    #: What must be read before the answer.
+    #: What may make every result wrong, and what else must be read before the answer.
+    alarms: Sequence[str] = ()
     cautions: Sequence[str] = ()
     unplaced: Sequence[str] = ()
     model: dict[str, Any] | None = None

@@ -14,6 +14,7 @@ from protloc.segmentation.filters import quantile
 
 FIELD_SIDE = 720
 PORTRAIT_SIDE = 168
+CHANNEL_SIDE = 300
 #: How much of each channel goes into red, green and blue.
 GLOW: dict[Role, tuple[float, float, float]] = {
     "protein": (0.15, 1.0, 0.15),
@@ -69,12 +70,13 @@ def _as_stained(channels: Mapping[Role, Image]) -> np.ndarray:
     return (255 * 10 ** -np.maximum(density, 0)).astype(np.uint8)
 
 
-def _glowing(channels: Mapping[Role, Image]) -> np.ndarray:
+def _glowing(channels: Mapping[Role, Image], white: float) -> np.ndarray:
     tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
     shown = [role for role in channels if role in tints]
-    planes = np.array(
-        [_stretched(channels[role], *display_range(channels[role])) for role in shown]
-    )
+    ranges = {role: display_range(channels[role]) for role in shown}
+    if "protein" in ranges:
+        ranges["protein"] = ranges["protein"][0], max(ranges["protein"][1], white)
+    planes = np.array([_stretched(channels[role], *ranges[role]) for role in shown])
     light = np.tensordot(planes, np.array([tints[role] for role in shown], np.float32), (0, 0))
     return cv2.convertScaleAbs(light, alpha=255)
 
@@ -93,11 +95,23 @@ def _draw(
     picture[y, x] = (1 - opacity) * picture[y, x] + opacity * np.asarray(colour)
 
 
-def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.ndarray:
-    """All channels in colour, with each cell outlined in the colour given for its id."""
+def channel_picture(image: Image) -> np.ndarray:
+    """One channel in grey."""
+    small = _resized(image, CHANNEL_SIDE)
+    grey = (255 * _stretched(small, *display_range(small))).astype(np.uint8)
+    return np.repeat(grey[..., None], 3, axis=2)
+
+
+def field_picture(
+    field: Field, cells: Cells, colours: Mapping[int, str], white: float = -np.inf
+) -> np.ndarray:
+    """All channels in colour, with each cell outlined in the colour given for its id.
+
+    No protein value under `white` is shown at full brightness.
+    """
     labels, side = _resized(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
     channels = {role: _resized(image, side) for role, image in field.channels.items()}
-    picture = _as_stained(channels) if field.stain == "ihc" else _glowing(channels)
+    picture = _as_stained(channels) if field.stain == "ihc" else _glowing(channels, white)
     picture = cv2.resize(picture, labels.shape[::-1])
     if cells.nuclei is not None:
         contrast = (200, 0, 60) if field.stain == "ihc" else (255, 255, 255)
@@ -112,7 +126,7 @@ def field_picture(field: Field, cells: Cells, colours: Mapping[int, str]) -> np.
     return picture
 
 
-def portrait(field: Field, cells: Cells, cell: int) -> np.ndarray:
+def portrait(field: Field, cells: Cells, cell: int, white: float = -np.inf) -> np.ndarray:
     """One cell's protein in grey, with the outlines of the cell and its nucleus."""
     x, y, width, height = cv2.boundingRect((cells.labels == cell).view(np.uint8))
     half = round(0.55 * max(width, height)) + 2
@@ -126,7 +140,7 @@ def portrait(field: Field, cells: Cells, cell: int) -> np.ndarray:
     low, high = display_range(field.channels[role])
     own = np.percentile(channels[role][mask > 0], 99.7) if mask.any() else high
     # A dim cell is brightened, but never so far that noise looks like a pattern.
-    grey = 255 * _stretched(channels[role], low, max(float(own), low + 0.2 * (high - low)))
+    grey = 255 * _stretched(channels[role], low, max(float(own), low + 0.2 * (high - low), white))
     picture = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
     if cells.unit == "cell":
         _draw(picture, _edges(mask), rgb(CELL_OUTLINE), 0.55)

@@ -46,6 +46,18 @@ def drawing(width: float = 5.2, height: float = 3.0) -> Iterator[Drawing]:
     drawn.uri = data_uri(svg.getvalue(), "image/svg+xml")
 
 
+def ratio_course(frames: pd.DataFrame, label: str, limits: tuple[float, float]) -> str:
+    """One film's nuclear ratio, frame by frame, over the band between the `limits`."""
+    with drawing(4.6, 2.6) as drawn:
+        axes = drawn.figure.subplots()
+        axes.axhspan(*limits, color="#eceff3")
+        for _, own in frames.groupby("series"):
+            axes.plot(own["frame"], own["nuclear_ratio"], ".-", color="#0b6aa2")
+        axes.set(xlabel="frame", ylabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return drawn.uri
+
+
 def histogram(
     cells: pd.DataFrame,
     column: str,

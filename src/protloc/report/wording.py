@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from protloc.core.locations import NO_SIGNAL, UNKNOWN
+from protloc.core.locations import NO_SIGNAL, UNKNOWN, contradicts
+from protloc.io.sheet import some_of
 
 COMPARTMENTS = {
     "nuclear": "Mostly in the nucleus",
@@ -13,6 +14,11 @@ COMPARTMENTS = {
     "both": "In both nucleus and cytoplasm",
 }
 MAX_SENTENCES = 12
+CHANGING = "Changes over time"
+USE_COMPARE = (
+    "The tables' other results pool all frames, so they hide this. "
+    "`protloc compare` gives the time course and tests it."
+)
 
 
 def percent(share: float | None) -> str:
@@ -35,35 +41,86 @@ def counted(count: int, noun: str) -> str:
 def subject(line: Mapping[str, Any]) -> str:
     """What to call a line of `proteins.csv`."""
     levels = [f"{name} {line[name]}" for name in ("dose", "time") if line.get(name)]
-    return ", ".join(text for text in (line["protein"], line["condition"], *levels) if text)
+    name = ", ".join(text for text in (line["protein"], line["condition"], *levels) if text)
+    given = line.get("location")
+    return f"{name} (labelled {given})" if given and f"{given}/" not in name else name
 
 
 def answer(line: Mapping[str, Any]) -> str:
-    """The location, or else the compartment, which needs no model."""
+    """The location, or else why there is none. Without a model it is the compartment."""
+    if line.get("over_time"):
+        return CHANGING
     if not line["predicted"]:
         return "No cell was measured"
     if line["predicted"] == NO_SIGNAL:
         return "No signal"
-    if line["predicted"] == UNKNOWN:
-        return COMPARTMENTS.get(line["compartment"], "Unknown pattern")
-    return " and ".join(line["predicted"].split(";"))
+    if line["predicted"] != UNKNOWN:
+        return " and ".join(line["predicted"].split(";"))
+    if line["best_guess"] or not line["compartment"]:
+        return "Unknown pattern"
+    return COMPARTMENTS[line["compartment"]]
+
+
+def is_contradictory(line: Mapping[str, Any]) -> bool:
+    return not line.get("over_time") and contradicts(line["predicted"], line["compartment"])
+
+
+def remark(line: Mapping[str, Any]) -> str:
+    """What must be read with the answer, as sentences."""
+    if line.get("over_time"):
+        return f"{line['over_time']}."
+    coarse = COMPARTMENTS.get(line["compartment"], "").lower()
+    if is_contradictory(line):
+        return f"In doubt: the nuclear ratio puts it {coarse}."
+    if line["predicted"] != UNKNOWN or not line["best_guess"]:
+        return ""
+    guess = f"The closest known one, only a guess, is {line['best_guess'].replace(';', ' and ')}."
+    return f"{guess} The nuclear ratio, a coarse measure, puts it {coarse}." if coarse else guess
+
+
+def brief_answer(line: Mapping[str, Any]) -> str:
+    """The answer, with the compartment where that is all there is to go by."""
+    text = answer(line)
+    if text == "Unknown pattern" and line["compartment"]:
+        return f"{text} ({COMPARTMENTS[line['compartment']].lower()})"
+    return text
 
 
 def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
     lines = proteins.to_dict("records")
-    unsure = {True: " (finer pattern unknown)", False: ""}
-    answers = [
-        answer(line) + unsure[line["predicted"] == UNKNOWN and line["compartment"] != ""]
-        for line in lines
-    ]
     if len(lines) <= MAX_SENTENCES:
-        return tuple(f"{subject(line)}: {text}" for line, text in zip(lines, answers, strict=True))
-    counts = pd.Series(answers).value_counts()
+        return tuple(
+            f"{subject(line)}: " + ". ".join(filter(None, (answer(line), remark(line))))
+            for line in lines
+        )
+    counts = pd.Series([brief_answer(line) for line in lines]).value_counts()
     return tuple(f"{text}: {count:,} of {len(lines):,}" for text, count in counts.items())
 
 
+def locate_warnings(proteins: pd.DataFrame) -> tuple[str, ...]:
+    lines, warnings = proteins.to_dict("records"), []
+    if changing := [subject(line) for line in lines if line.get("over_time")]:
+        warnings.append(f"The frames disagree for {some_of(changing, 3)}. {USE_COMPARE}")
+    if doubted := [subject(line) for line in lines if is_contradictory(line)]:
+        warnings.append(
+            f"The model's location and the nuclear ratio contradict each other for "
+            f"{some_of(doubted, 3)}. Look at the pictures before you believe either."
+        )
+    return tuple(warnings)
+
+
+def cells_in(n_cells: int, n_images: int, n_frames: int) -> str:
+    """A film shows the same cells again in each frame, so they are not added up."""
+    images = counted(n_images, "image")
+    if n_frames <= n_images:
+        return f"{counted(n_cells, 'cell')} in {images}"
+    each = counted(round(n_cells / n_frames), "cell")
+    return f"about {each} a frame in {counted(n_frames, 'frame')} of {images}"
+
+
 def cells_found(images: pd.DataFrame, unit: str) -> str:
-    read = counted(int((images["n_cells"] > 0).sum()), "image")
+    read = int((images["n_cells"] > 0).sum())
     if unit == "image":
-        return f"Measured {read}, each as a whole."
-    return f"Found {counted(int(images['n_cells'].sum()), 'cell')} in {read}."
+        return f"Measured {counted(read, 'image')}, each as a whole."
+    n_cells, n_frames = map(int, images[["n_cells", "n_frames"]].sum())
+    return f"Found {cells_in(n_cells, read, n_frames)}."

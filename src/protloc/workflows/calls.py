@@ -35,6 +35,8 @@ class RowCall:
     image: dict[str, Any]
     cells: Records = field(default_factory=NO_RECORDS.copy)
     pooled: Predictions | None = None
+    #: What the model says of each cell.
+    predictions: Predictions | None = None
 
 
 def counted_cells(cells: Records) -> np.ndarray:
@@ -100,6 +102,13 @@ def pooled_results(ratios: np.ndarray, pooled: Predictions | None) -> dict[str, 
     return results
 
 
+def _count_frames(cells: Records) -> int:
+    """A film's frames that have cells, over all its series. A still row is one."""
+    if not len(cells) or cells["frame"].max() == 1:
+        return min(len(cells), 1)
+    return len(np.unique(cells[["series", "frame"]]))
+
+
 def call_row(
     measured: Measured, classifier: Classifier | None = None, predictions: Predictions | None = None
 ) -> RowCall:
@@ -110,6 +119,7 @@ def call_row(
         "status": measured.status,
         "n_cells": len(cells),
         "n_counted": 0,
+        "n_frames": _count_frames(cells),
     }
     image |= measured.mask_files
     if not len(cells):
@@ -144,7 +154,7 @@ def call_row(
             "flags": "saturated",
         }
         pooled = pooled and replace(pooled, unknown=np.array([True]))
-    return RowCall(image, cells, pooled)
+    return RowCall(image, cells, pooled, predictions)
 
 
 def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def compare(
         cells,
         changes=tables["changes"],
         summary=compare_summary(findings),
-        warnings=warnings,
+        warnings=(*run.alarms, *warnings),
     )
 
 

@@ -83,7 +83,7 @@ def evaluate(
         cells,
         metrics=metrics,
         summary=evaluate_summary(metrics),
-        warnings=(*shortcut_warning(metrics), *metrics["caveats"]),
+        warnings=(*run.alarms, *shortcut_warning(metrics), *metrics["caveats"]),
     )
 
 

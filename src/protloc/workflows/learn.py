@@ -19,6 +19,7 @@ from protloc.workflows.model_use import plan_for
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import RECORD, Result
 from protloc.workflows.settings import Options, Settings
+from protloc.workflows.swaps import swap_warning
 from protloc.workflows.teaching.labelling import Labelling
 from protloc.workflows.teaching.lessons import Lesson, Pupil
 from protloc.workflows.teaching.review_lesson import first_pupil, review_lesson
@@ -107,4 +108,5 @@ def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
     if not labelled.any():
         raise InputError("No row with a location has a cell with signal", file=sheet.source)
     lesson = lesson.take(labelled)
-    return pupil, lesson, dataset.images_table(), dataset.lost_classes_warning(lesson.examples)
+    warnings = [*swap_warning(sheet, settings.read), *dataset.lost_classes_warning(lesson.examples)]
+    return pupil, lesson, dataset.images_table(), warnings

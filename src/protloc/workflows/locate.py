@@ -6,7 +6,8 @@ from typing import Unpack
 
 from protloc.io.inputs import open_input
 from protloc.report.locate import write_locate_report
-from protloc.report.wording import locate_summary
+from protloc.report.wording import locate_summary, locate_warnings
+from protloc.workflows.agreement import agreement
 from protloc.workflows.attention import attention_gallery
 from protloc.workflows.model import is_starter
 from protloc.workflows.model_use import model_and_plan
@@ -45,14 +46,23 @@ def locate(
     run = replace(run_for_report(folder, sheet, plan, found.notes, chosen), cautions=cautions)
     prototypes = chosen.prototypes() if chosen else {}
     attention = attention_gallery(classifier, sheet, plan, found.cells)
-    write_locate_report(run, found.images, found.cells, proteins, prototypes, attention)
+    score = (
+        agreement(sheet.texts("location"), found.images, classifier.named_classes)
+        if classifier
+        else ()
+    )
+    write_locate_report(
+        run, found.images, found.cells, proteins, found.frames, score, prototypes, attention
+    )
     model_file = None if model is None or is_starter(model) else str(Path(model).absolute())
-    folder.finish(model=run.model, model_file=model_file, notes=[*cautions, *run.notes])
+    folder.finish(
+        model=run.model, model_file=model_file, notes=[*run.alarms, *cautions, *run.notes]
+    )
     return Result(
         folder.path,
         found.images,
         found.cells,
         proteins,
-        summary=locate_summary(proteins),
-        warnings=(*cautions, *unplaced_warning(sheet)),
+        summary=(*locate_summary(proteins), *score),
+        warnings=(*run.alarms, *cautions, *locate_warnings(proteins), *unplaced_warning(sheet)),
     )

@@ -8,6 +8,7 @@ from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
 from protloc.workflows.calls import RESULTS, pooled_results
+from protloc.workflows.films import pooled_course
 
 COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS[:-1])
 
@@ -38,6 +39,10 @@ def _pooled_by(sheet: Sheet) -> pd.DataFrame:
     )
 
 
+def _all_locations(texts: pd.Series) -> str:
+    return " / ".join(dict.fromkeys(filter(None, texts.tolist())))
+
+
 def proteins_table(
     sheet: Sheet,
     images: pd.DataFrame,
@@ -62,6 +67,12 @@ def proteins_table(
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
     for name in ("compartment", "predicted", "best_guess"):
         table[name] = table[name].astype("str").fillna("")
+    if "location" in sheet.table:
+        table["location"] = sheet.table["location"].groupby(line_of_row).agg(_all_locations)
+    table["n_frames"] = images["n_frames"].groupby(line_of_row).sum()
+    changing = images["over_time"][np.isin(line_of_row, line_of_row[images["over_time"] != ""])]
+    courses = changing.groupby(line_of_row[changing.index]).agg(pooled_course)
+    table["over_time"] = courses.reindex(table.index, fill_value="").astype("str")
     table["go_id"] = table["predicted"].map(go_ids)
     if cells.empty:
         return table

@@ -13,6 +13,7 @@ from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
 from protloc.workflows.calls import call_row, cells_table, images_table
 from protloc.workflows.feature_file import feature_file
+from protloc.workflows.films import FRAME_COLUMNS, call_frames, over_time
 from protloc.workflows.measuring import Plan, measure_rows
 from protloc.workflows.settings import Settings
 
@@ -28,13 +29,15 @@ class Screen:
     #: Each row's pooled call, if it has one.
     pooled: list[Predictions | None]
     notes: list[str]
+    #: The own result of each series and frame of the rows that have several.
+    frames: pd.DataFrame
 
 
 def screen(
     sheet: Sheet, plan: Plan, settings: Settings, folder: Path, classifier: Classifier | None = None
 ) -> Screen:
     """Measure and call every row. Any features go to `features.parquet` in `folder`."""
-    images, cells, pooled = [], [], []
+    images, cells, pooled, frames = [], [], [], []
     notes: dict[str, None] = {}
     due = time.monotonic() + SO_FAR_SECONDS
     with ExitStack() as stack:
@@ -44,7 +47,9 @@ def screen(
             if plan.features:
                 keep(row)
             call = call_row(row, classifier)
-            images.append(call.image)
+            own = call_frames(row, classifier, call.predictions)
+            frames += own
+            images.append(call.image | {"over_time": over_time(own)})
             cells.append(call.cells)
             pooled.append(call.pooled)
             notes |= dict.fromkeys(row.notes)
@@ -54,4 +59,10 @@ def screen(
                 # A longer table is written less often, so that the run's time stays linear.
                 due = now + max(SO_FAR_SECONDS, 100 * (time.monotonic() - now))
     (folder / SO_FAR).unlink(missing_ok=True)
-    return Screen(images_table(sheet, images), cells_table(cells), pooled, list(notes))
+    return Screen(
+        images_table(sheet, images),
+        cells_table(cells),
+        pooled,
+        list(notes),
+        pd.DataFrame(frames, columns=FRAME_COLUMNS),
+    )

@@ -33,5 +33,11 @@ def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, folder: Resu
     folder.write_tables(images=images, cells=cells)
     run = run_for_report(folder, sheet, plan, found.notes)
     write_outline_report(run, images, cells)
-    folder.finish(notes=run.notes)
-    return Result(folder.path, images, cells, summary=(cells_found(images, run.unit),))
+    folder.finish(notes=[*run.alarms, *run.notes])
+    return Result(
+        folder.path,
+        images,
+        cells,
+        summary=(cells_found(images, run.unit),),
+        warnings=tuple(run.alarms),
+    )

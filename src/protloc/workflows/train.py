@@ -15,6 +15,7 @@ from protloc.workflows.model import new_model_path, save_model
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import Result
 from protloc.workflows.settings import Options, Settings
+from protloc.workflows.swaps import swap_warning
 from protloc.workflows.teaching.lessons import Pupil
 from protloc.workflows.teaching.sheet_lesson import sheet_lesson
 from protloc.workflows.viewing import reading_notes, unplaced_warning
@@ -41,7 +42,11 @@ def train(
     about = (f"Trained with recipe {chosen.name} on these numbers of images: {listed}.",)
     save_model(replace(model, about=about), path)
     plot = write_rounds(model.classifier.learner_, path)
-    warnings = [*unplaced_warning(dataset.sheet), *dataset.lost_classes_warning(lesson.examples)]
+    warnings = [
+        *swap_warning(dataset.sheet, settings.read),
+        *unplaced_warning(dataset.sheet),
+        *dataset.lost_classes_warning(lesson.examples),
+    ]
     if max(counts.values()) == 1 and model.classifier.threshold_ is None:
         warnings.append(
             "With one example of each location nothing can be held out, "

@@ -11,6 +11,7 @@ from protloc.report.page import Run
 from protloc.workflows.measuring import Plan, segment_row
 from protloc.workflows.model import Model
 from protloc.workflows.results import ResultFolder
+from protloc.workflows.swaps import swap_warning
 
 MAX_NOTES = 30
 
@@ -49,6 +50,7 @@ def run_for_report(
         look=look,
         unit=plan.unit or "cell",
         notes=reading_notes(sheet, notes),
+        alarms=swap_warning(sheet, plan.read),
         unplaced=sheet.unplaced,
         model=model.summary() if model else None,
         tissue="ihc_image" in sheet.table,

@@ -1,0 +1,34 @@
+"""How a model's calls compare with the locations that the sheet gives."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN, format_label_set, parse_label_sets
+from protloc.report.wording import counted, percent
+
+
+def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) -> tuple[str, ...]:
+    """Sentences on the images whose every given location is one of the `classes`."""
+    labels = pd.Series(parse_label_sets(given.tolist(), classes), given.index, object)
+    is_labelled, is_known = labels.map(bool), labels.map(frozenset(classes).issuperset)
+    scored = is_labelled & is_known
+    if not scored.any():
+        return ()
+    calls = images.loc[scored, "predicted"]
+    total, same = len(calls), int((calls == labels[scored].map(format_label_set)).sum())
+    unknown, blank = int((calls == UNKNOWN).sum()), int(calls.isin([NO_SIGNAL, ""]).sum())
+    rest = {
+        "another location": total - same - unknown - blank,
+        "unknown": unknown,
+        "no signal or no cells": blank,
+    }
+    sentence = (
+        f"The call agrees with the given `location` in {same:,} of {counted(total, 'image')} "
+        f"({percent(same / total)})."
+    )
+    if others := ", ".join(f"{name} ({count:,})" for name, count in rest.items() if count):
+        sentence += f" The others: {others}."
+    if foreign := int((~is_known).sum()):
+        sentence += f" Not scored: {counted(foreign, 'image')} of locations that the model lacks."
+    return sentence, "This is a fair score only if the model has not learned from these proteins."
