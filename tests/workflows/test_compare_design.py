@@ -95,3 +95,40 @@ def test_a_name_on_several_plates_is_one_source_unless_it_is_a_place(column, nam
 def test_time_lapses_that_are_named_as_replicates_show_one_protein():
     table = pd.DataFrame({"image": ["a.tif", "b.tif"], "replicate": ["1", "2"]})
     assert read_design(Sheet(table, Path("sheet.csv")), None).rows["protein"].nunique() == 1
+
+
+def plate_of(replicates, rows_in_a_well, **columns):
+    """Two wells of the control, then two of the drug."""
+    wells = [well for well in ("A01", "B01", "A12", "B12") for _ in range(rows_in_a_well)]
+    conditions = ["drug" if well.endswith("12") else "DMSO" for well in wells]
+    return sheet_of(well=wells, condition=conditions, replicate=list(replicates), **columns)
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        plate_of(range(12), 3),
+        plate_of([*range(6)] * 2, 3),
+        plate_of([*range(9)] * 4, 9),
+        plate_of([1, 2, 3] * 4, 3, field=[1, 2, 3] * 4),
+        plate_of([1, 2, 3] * 4, 3, plate="P1"),
+    ],
+    ids=["down the sheet", "by condition", "by well", "as the fields", "on one plate"],
+)
+def test_numbered_rows_of_one_well_are_not_replicates(sheet):
+    with pytest.raises(InputError, match=r"Well A01 .*one replicate.*`plate` column"):
+        read_design(sheet, "DMSO")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "could_be_fields"),
+    [
+        (plate_of([1, 2, 3] * 4, 3), True),
+        (plate_of([1, 1, 2, 2, 3, 3] * 4, 6, field=[1, 2] * 12), False),
+        (plate_of([1, 2, 3] * 4, 3, plate=[1, 2, 3] * 4), False),
+    ],
+)
+def test_a_well_name_may_recur_in_separate_experiments(sheet, could_be_fields):
+    design = read_design(sheet, "DMSO")
+    assert design.rows.groupby("condition")["replicate"].nunique().tolist() == [3, 3]
+    assert bool(design.warnings) == could_be_fields

@@ -12,6 +12,8 @@ from protloc.io.sheet import Sheet, some_of
 from protloc.report.wording import counted
 from protloc.stats.changes import CANDIDATE
 from protloc.stats.replicates import LEVEL
+from protloc.workflows.advice import how_to_add_columns
+from protloc.workflows.comparing.wells import check_wells
 from protloc.workflows.proteins import protein_names
 
 #: What an experiment with a single condition is compared with.
@@ -75,6 +77,7 @@ def read_design(sheet: Sheet, control: str | None) -> Design:
     nameless = rows["replicate"] == ""
     stray = nameless & ~nameless.groupby([rows[key] for key in (*LEVEL, "plate")]).transform("all")
     warnings += _left_out(rows, stray, "no `replicate` or `well`, unlike the others of their kind")
+    warnings += check_wells(rows[~stray], sheet)
     return Design(rows[~stray], control, tuple(warnings))
 
 
@@ -106,6 +109,9 @@ def _control(rows: pd.DataFrame, control: str | None, sheet: Sheet) -> str:
     cause = f"No row has the condition `{control}`" if control else "No control was named"
     if names != [""]:
         fix = f"Give one of these with --control: {some_of(names, _LISTED)}."
+    elif sheet.source.is_dir():
+        fix = "Give --control the name of a subfolder, or add a `condition` column."
+        fix += how_to_add_columns(sheet)
     elif holders:
         fix = f"The column `{holders[0]}` has that value. Copy it to a column named `condition`."
     else:
@@ -140,7 +146,10 @@ def place_cells(cells: pd.DataFrame, design: Design, sheet: Sheet) -> tuple[pd.D
         if first.all():
             raise InputError(
                 "There is nothing to compare: no second condition, dose or time point",
-                "Give a sheet whose `condition` column has the control and another condition.",
+                "Name the control's subfolder with --control, or add a `condition` column."
+                + how_to_add_columns(sheet)
+                if sheet.source.is_dir()
+                else "Give a sheet whose `condition` column has the control and another condition.",
                 sheet.source,
             )
         cells.loc[first, "condition"] = START

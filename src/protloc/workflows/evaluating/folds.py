@@ -8,6 +8,7 @@ from protloc.core.errors import InputError
 from protloc.core.locations import format_label_set, label_key
 from protloc.io.listing import natural_order
 from protloc.stats.splits import assign_folds
+from protloc.workflows.advice import how_to_add_columns
 from protloc.workflows.dataset import Dataset
 
 MAX_FOLDS = 10
@@ -36,7 +37,7 @@ def main_split(dataset: Dataset, seed: int) -> Split:
         caveat = (
             "The sheet names no proteins, so one protein can be on both sides of the split. The "
             "score does not show how well new proteins are placed, which is often far worse. "
-            "Add a `protein` column to measure that."
+            f"Add a `protein` column to measure that.{how_to_add_columns(dataset.sheet)}"
         )
     elif len(by_class) - len(single) < 2:
         caveat = (
@@ -91,7 +92,8 @@ def _split(
         raise InputError(
             f"The rows cannot be split into two folds that keep each {kind} whole",
             "Add images of other proteins or groups, "
-            "or check the `protein`, `group` and `fold` columns.",
+            "or check the `protein`, `group` and `fold` columns."
+            + how_to_add_columns(dataset.sheet),
             dataset.sheet.source,
         )
     return Split(kind, folds, groups, tuple(caveats))
