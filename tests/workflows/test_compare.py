@@ -1,5 +1,8 @@
 """`compare` on simulated images."""
 
+import re
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,6 +82,50 @@ def test_the_move_is_the_only_hit_and_is_named(result):
     assert ratio["p"] <= ratio["q"] < 0.001
 
 
+def test_each_q_stands_with_its_own_measure_and_effect(result):
+    changes = pd.read_csv(result.path / "changes.csv")
+    keys = ["protein", "condition", "measure", "effect", "ci_low", "ci_high", "q"]
+    moves = pd.read_csv(result.path / "moves.csv")
+    assert len(moves[keys].merge(changes[keys])) == len(moves)
+    rows = re.sub(r"<[^>]+>|\s+", "", page(result).partition("</table>")[0])
+    score = moves.loc[0, "measure"]
+    for measure, name in ((RATIO, "Nuclear ratio (log2)"), (score, f"Score for {score[6:]}")):
+        effect, low, high, q = line(result, "A", ODD_NAME, measure)[keys[3:]]
+        said = f"{name}: {effect:+.2f} (95% interval {low:.2f} to {high:.2f}), q = {q:.2g}."
+        assert said in result.summary[0]
+        assert f"{name}{effect:+.2f}({low:.2f}to{high:.2f}){q:.2g}".replace(" ", "") in rows
+
+
+@pytest.mark.parametrize("protein", ["A", ""])
+def test_teaching_the_conditions_apart_makes_no_move(model, tmp_path, protein):
+    rows = [*wells("A", "DMSO"), *wells("A", "inert")]
+    sheet = write_experiment(tmp_path / "in", rows, seed=5)
+    names = {"DMSO": "Smooth", "inert": "Rough"}
+    labels = edit_sheet(
+        sheet, "labels.csv", lambda t: t.assign(location=t["condition"].map(names), protein=protein)
+    )
+    taught = protloc.learn(model, labels, tmp_path / "taught", channels=CHANNELS, jobs=1).path
+    found = compare(sheet, tmp_path / "out", model=taught)
+    assert line(found, "A", "inert", "score_Rough")["effect"] > 0.1
+    tested = found.changes.dropna(subset="p")
+    assert tested["measure"].tolist() == [RATIO, "profile"]
+    assert not found.changes["moved"].any()
+    assert "these very pictures of A" in found.warnings[0]
+
+
+def test_subfolders_are_the_conditions_if_one_is_the_control(sheet, model, tmp_path):
+    for number in range(6):
+        home = tmp_path / "in" / ("DMSO" if number < 3 else "drug")
+        home.mkdir(parents=True, exist_ok=True)
+        shutil.copy(sheet.with_name(f"{number}.tif"), home / f"well_B0{number + 1}.tif")
+    found = compare(tmp_path / "in", tmp_path / "out", model=model)
+    assert found.summary[0] == "The subfolders are taken as conditions: DMSO, drug."
+    assert line(found, "", "drug")[["moved", "n_replicates", "n_control"]].tolist() == [True, 3, 3]
+    assert "known locations" not in page(found)
+    with pytest.raises(protloc.InputError, match=r"subfolder.*protloc scan"):
+        compare(tmp_path / "in", tmp_path / "other", control="mock")
+
+
 def test_changes_have_one_line_for_each_protein_condition_and_measure(result):
     changes = read_csv(result.path / "changes.csv")
     assert " ".join(changes.columns[:10]) == (
@@ -138,6 +185,7 @@ def test_rows_are_not_replicates_unless_the_sheet_says_so(sheet, model, tmp_path
         variant(sheet, lambda t: t.drop(columns=["replicate", "well"])), tmp_path, model=model
     )
     assert found.changes["p"].isna().all()
+    assert "into the nucleus" in found.summary[0]
     assert any("`replicate` column" in warning for warning in found.warnings)
 
 

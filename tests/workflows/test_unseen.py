@@ -27,23 +27,31 @@ def model_of(locations):
 
 def test_no_protein_is_scored_by_a_classifier_that_learned_it():
     model = model_of("ab" * 6)
-    classifiers, warnings = unseen_classifiers(model, [*(f"p{n}" for n in range(12)), "new", ""])
+    classifiers, needed = unseen_classifiers(model, [*(f"p{n}" for n in range(12)), "new", ""])
     for number, classifier in enumerate(classifiers[:12]):
         assert number not in classifier.learner_.seen_[:, 0]
         assert classifier.classes_ == ("a", "b")
     assert len(set(map(id, classifiers[:12]))) == 5
-    assert classifiers[12] is classifiers[13] is model.classifier and not warnings
+    assert classifiers[12] is classifiers[13] is model.classifier and not needed
 
 
 def test_the_only_protein_of_a_class_loses_its_candidates_and_is_named():
-    (only, other), warnings = unseen_classifiers(model_of("abb"), ["P0", "P1"])
+    (only, other), needed = unseen_classifiers(model_of("abb"), ["P0", "P1"])
     seen = only.learner_.seen_
     assert seen[seen[:, 0] == 0, 1].tolist() == [1, 1]
     assert 1 not in other.learner_.seen_[:, 0]
-    assert len(warnings) == 1 and "P0" in warnings[0] and "P1" not in warnings[0]
+    assert needed == ["P0"]
 
 
 def test_a_model_without_its_measurements_is_used_with_a_warning():
     model = replace(model_of("abab"), memory=None)
-    classifiers, warnings = unseen_classifiers(model, ["P2"])
-    assert classifiers == [model.classifier] and "P2" in warnings[0]
+    classifiers, needed = unseen_classifiers(model, ["P2"])
+    assert classifiers == [model.classifier] and needed == ["P2"]
+
+
+def test_pictures_that_were_learned_under_no_name_are_left_out_too():
+    model = model_of("abab")
+    model = replace(model, proteins=dict.fromkeys(model.proteins, ""))
+    assert unseen_classifiers(model, [""]) == ([model.classifier], [])
+    (classifier,), needed = unseen_classifiers(model, [""], shown=dict.fromkeys("0123", ""))
+    assert set(classifier.learner_.seen_[:, 0]) == {1, 2, 3} and not needed

@@ -71,6 +71,9 @@ def _ranked(findings: Findings, move: Line) -> dict[str, Any]:
         "name": wording.pair_name(move),
         "verdict": wording.verdict(findings, move),
         "level": findings.level(move),
+        "evidence": [
+            {**line, "level": findings.level(line)} for line in wording.evidence(findings, move)
+        ],
         "changed": _changed_locations(changes, move),
         "changes": [line | {"level": findings.level(line)} for line in changes.to_dict("records")],
     }

@@ -23,6 +23,10 @@ _LABELLED_HITS = 5
 _PLATES = ((4, 6), (8, 12), (16, 24), (32, 48))
 
 
+def _short(text: str, most: int = 24) -> str:
+    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
 def volcano(changes: pd.DataFrame, label: str) -> str:
     changes = changes[changes["p"].notna()]
     if changes.empty:
@@ -41,18 +45,19 @@ def volcano(changes: pd.DataFrame, label: str) -> str:
             rasterized=len(changes) > 2000,
         )
         axes.axvline(0, color=CONTROL, linewidth=0.5)
-        top = max(1.15 * changes["height"].max(), 2)
+        top = max(1.2 * changes["height"].max(), 2)
         axes.set(xlabel=label, ylabel="-log10 p", ylim=(-0.03 * top, top))
         axes.margins(x=0.15)
         taken: list[float] = []
+        lines = 2 if (changes["kind"] == SCORES).any() else 1
         for hit in changes[changes["moved"]].nlargest(_LABELLED_HITS, "height").to_dict("records"):
-            if all(abs(hit["height"] - height) > 0.06 * top for height in taken):
+            if all(abs(hit["height"] - height) > 0.06 * lines * top for height in taken):
                 taken.append(hit["height"])
                 side = "right" if hit["effect"] > np.mean(axes.get_xlim()) else "left"
-                place, name = (hit["effect"], hit["height"]), pair_name(hit)
+                place, name = (hit["effect"], hit["height"]), _short(pair_name(hit), 36)
                 if hit["kind"] == SCORES:
-                    name += f": {hit['measure'].removeprefix(SCORE_PREFIX)}"
-                axes.annotate(name[:40], place, (0, 4), textcoords="offset points", ha=side, size=8)
+                    name += "\n" + _short(hit["measure"].removeprefix(SCORE_PREFIX), 36)
+                axes.annotate(name, place, (0, 4), textcoords="offset points", ha=side, size=8)
     return drawn.uri
 
 
@@ -80,7 +85,8 @@ def replicate_plot(findings: Findings, change: Line) -> str:
                 place + offsets, replicates["value"], 36, colour, edgecolors="white", zorder=3
             )
         axes.set_xticks(
-            [0, 1], [findings.control[:24], (change["condition"] or findings.level(change))[:24]]
+            [0, 1],
+            [_short(findings.control), _short(change["condition"] or findings.level(change))],
         )
         axes.set(ylabel=measure_name(measure), xlim=(-0.6, 1.6))
     return drawn.uri

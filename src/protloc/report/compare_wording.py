@@ -23,7 +23,7 @@ def chance(value: float) -> str:
 
 def pair_name(line: Line) -> str:
     protein = line["protein"] or "The protein"
-    return f"{protein} in {line['condition']}" if line["condition"] else protein
+    return f"{protein} ({line['condition']})" if line["condition"] else protein
 
 
 def verdict(findings: Findings, move: Line) -> str:
@@ -37,7 +37,35 @@ def verdict(findings: Findings, move: Line) -> str:
     if pd.isna(ratio["effect"]):
         return "not tested"
     where = f" ({level})" if (level := findings.level(ratio)) else ""
-    return f"the log2 nuclear ratio changes by {ratio['effect']:+.2f}{where}, with no p-value"
+    way = "into" if ratio["effect"] > 0 else "out of"
+    return (
+        f"not tested; the log2 nuclear ratio changes by {ratio['effect']:+.2f}{where}, "
+        f"which points {way} the nucleus"
+    )
+
+
+def evidence(findings: Findings, move: Line) -> list[Line]:
+    """The lines of `changes` that a verdict rests on. A q is only ever shown with its own line."""
+    lines = {
+        line["measure"]: line for line in findings.of(findings.changes, move).to_dict("records")
+    }
+    ratio, own = lines[RATIO], lines[move["measure"]]
+    if not move["moved"]:
+        return [ratio if ratio["n_replicates"] else own]
+    return [ratio, own] if ratio["moved"] and own is not ratio else [own]
+
+
+def _figures(findings: Findings, line: Line) -> str:
+    name = ", ".join(filter(None, [measure_name(line["measure"]), findings.level(line)]))
+    interval = f"95% interval {line['ci_low']:.2f} to {line['ci_high']:.2f}"
+    return f" {name}: {line['effect']:+.2f} ({interval}), q = {chance(line['q'])}."
+
+
+def _hit(findings: Findings, move: Line) -> str:
+    where = f"In {move['condition']}, " if move["condition"] else ""
+    protein = move["protein"] or ("the protein" if where else "The protein")
+    figures = "".join(_figures(findings, line) for line in evidence(findings, move))
+    return f"{where}{protein} {verdict(findings, move)}.{figures}{_potency(findings, move)}"
 
 
 def _move(move: Line, ratio: Line) -> str:
@@ -51,7 +79,7 @@ def _move(move: Line, ratio: Line) -> str:
         return "moves " + ", ".join(ways)
     if ratio["moved"]:
         return f"shifts towards the {ratio['to']}"
-    return "changes its pattern, though from no named location to another"
+    return "looks different, but where it went cannot be named"
 
 
 def _potency(findings: Findings, move: Line) -> str:
@@ -69,17 +97,13 @@ def compare_summary(findings: Findings) -> tuple[str, ...]:
         lines = moves.head(MAX_SENTENCES).to_dict("records")
         effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in lines]
         return (*effects, f"No comparison with {findings.control} could be tested.")
-    sentences = [
-        f"{pair_name(move)} {verdict(findings, move)} (q = {chance(move['q'])})."
-        + _potency(findings, move)
-        for move in hits.head(MAX_SENTENCES).to_dict("records")
-    ]
+    sentences = [_hit(findings, move) for move in hits.head(MAX_SENTENCES).to_dict("records")]
     count = f"{len(hits):,} of {counted(tested, 'comparison')}" if len(hits) else "No comparison"
     rate = f"at a false-discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     return (*sentences, f"{count} with {findings.control} showed a move, {rate}.")
 
 
-def design_warnings(findings: Findings) -> list[str]:
+def design_warnings(findings: Findings, how_to_add_columns: str) -> list[str]:
     """A sentence for each reason why something was not tested; confounding first."""
     untested = findings.moves[findings.moves["q"].isna()]
     headings = {
@@ -94,6 +118,7 @@ def design_warnings(findings: Findings) -> list[str]:
     if unnamed and (untested["note"] == ONE_REPLICATE).any():
         warnings.append(
             "If rows are of separate wells, dishes or patients, name them in a `replicate` column."
+            + how_to_add_columns
         )
     if rows := list(map(str, findings.repeated_rows)):
         warnings.append(

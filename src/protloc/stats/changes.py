@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from protloc.stats.comparisons import ONE_SOURCE, TISSUE_PROFILE
+from protloc.stats.comparisons import CIRCULAR, ONE_SOURCE, TISSUE_PROFILE
 from protloc.stats.discoveries import screen_q
 from protloc.stats.effects import PROFILE, measure_effects, profile_effects, with_intervals
 from protloc.stats.replicates import (
@@ -52,6 +52,8 @@ class Experiment:
     #: Each protein, condition and dose whose replicates all come from one patient or animal.
     single_sources: frozenset[tuple[str, str, float]] = frozenset()
     is_tissue: bool = False
+    #: Each protein and condition with pictures that the model behind the scores has learned.
+    learned: frozenset[tuple[str, str]] = frozenset()
 
     def scaled(self, protein: str, features: np.ndarray) -> np.ndarray:
         return _scale(features, *self.scales[protein])
@@ -138,6 +140,12 @@ def _without_unsound_tests(effects: pd.DataFrame, experiment: Experiment) -> pd.
     effects = effects.astype({"note": "str"})
     unsound = effects["p"].notna() & np.array(single, bool)
     effects.loc[unsound, ["se", "df", "p", "note"]] = [np.nan, np.nan, np.nan, ONE_SOURCE]
+    learned = [
+        not experiment.learned.isdisjoint([(protein, condition), (protein, control)])
+        for protein, condition in effects[CANDIDATE].itertuples(index=False)
+    ]
+    unsound = effects["p"].notna() & (effects["kind"] == SCORES) & np.array(learned, bool)
+    effects.loc[unsound, ["se", "df", "p", "note"]] = [np.nan, np.nan, np.nan, CIRCULAR]
     unsound = effects["p"].notna() & (effects["kind"] == PROFILE) & experiment.is_tissue
     effects.loc[unsound, ["p", "note"]] = [np.nan, TISSUE_PROFILE]
     return effects

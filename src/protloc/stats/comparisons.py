@@ -19,6 +19,7 @@ ONE_SOURCE = (
     "All rows of the condition, or of the control, have one `replicate` name, and one patient or "
     "animal on several plates is one replicate. If they are independent, name them differently."
 )
+CIRCULAR = "Not tested: the model was taught on these pictures."
 TISSUE_PROFILE = (
     "In tissue, the profile also follows the architecture and the share of stained cells, so it "
     "is not tested as a move."

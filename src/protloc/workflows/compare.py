@@ -1,5 +1,6 @@
 """`protloc compare`: which proteins moved."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.errors import InputError
-from protloc.core.locations import ARTEFACT, NO_SIGNAL
+from protloc.core.locations import ARTEFACT, NO_SIGNAL, label_key
 from protloc.io.inputs import open_input
 from protloc.io.sheet import Sheet
 from protloc.learning.classifier import Classifier
@@ -25,6 +26,7 @@ from protloc.stats.changes import (
 from protloc.stats.effects import PROFILE
 from protloc.stats.replicates import WHOLE_COURSE
 from protloc.stats.series import dose_curves, replicate_values, time_courses
+from protloc.workflows.advice import how_to_add_columns
 from protloc.workflows.calls import call_row, cells_table, images_table
 from protloc.workflows.comparing.design import (
     START,
@@ -41,9 +43,11 @@ from protloc.workflows.comparing.moves import (
     with_untested,
 )
 from protloc.workflows.comparing.probe import ImagingProbe
-from protloc.workflows.comparing.unseen import unseen_classifiers
+from protloc.workflows.comparing.subfolders import with_folder_conditions
+from protloc.workflows.comparing.unseen import seen_warnings, unseen_classifiers
 from protloc.workflows.imaging import survey
 from protloc.workflows.measuring import Plan, measure_rows
+from protloc.workflows.model import Model
 from protloc.workflows.model_use import model_and_plan
 from protloc.workflows.proteins import protein_names
 from protloc.workflows.recipe import load_recipe
@@ -68,7 +72,7 @@ def compare(
     with its first time point.
     """
     settings = Settings.of(options)
-    sheet = open_input(input, settings.read)
+    sheet, reading = with_folder_conditions(open_input(input, settings.read), control)
     design = read_design(sheet, control)
     chosen, plan, cautions = model_and_plan(model, sheet, settings)
     if chosen is None:
@@ -79,16 +83,32 @@ def compare(
         out, "compare", sheet, settings, control=design.control, model=chosen and chosen.sha256
     )
     proteins = protein_names(sheet).tolist()
-    classifiers, seen = unseen_classifiers(chosen, proteins, settings.seed) if chosen else ([], [])
+    classifiers, needed = (
+        unseen_classifiers(chosen, proteins, settings.seed) if chosen else ([], [])
+    )
     images, cells, features, notes = measure_cells(sheet, plan, settings, classifiers)
+    shown = _learned_pictures(chosen, cells, proteins)
+    if chosen and any(
+        not name or label_key(name) != label_key(chosen.proteins.get(picture, ""))
+        for picture, name in shown.items()
+    ):
+        # The model knew these pictures by another name or by none, which shows only now.
+        classifiers, needed = unseen_classifiers(chosen, proteins, settings.seed, shown)
+        images, cells, features, notes = measure_cells(sheet, plan, settings, classifiers)
     folder.write_tables(images=images, cells=cells)
     if not cells["row"].isin(design.rows.index).any():
         raise InputError(
             "No cell was found", "images.csv says what became of each row.", folder.path
         )
 
-    findings = _analyse(sheet, design, plan, classifiers, cells, features, settings.seed)
-    warnings = (*design_warnings(findings), *design.warnings, *cautions, *seen)
+    learned = {picture: name for picture, name in shown.items() if name in needed}
+    findings = _analyse(sheet, design, plan, classifiers, cells, features, learned, settings.seed)
+    warnings = (
+        *design_warnings(findings, how_to_add_columns(sheet)),
+        *design.warnings,
+        *cautions,
+        *seen_warnings(needed, set(learned.values())),
+    )
     tables = _tables(findings, design)
     folder.write_tables(**tables)
     run = run_for_report(folder, sheet, plan, notes, chosen)
@@ -99,7 +119,7 @@ def compare(
         images,
         cells,
         changes=tables["changes"],
-        summary=compare_summary(findings),
+        summary=(*reading, *compare_summary(findings)),
         warnings=(*run.alarms, *warnings),
     )
 
@@ -124,6 +144,16 @@ def measure_cells(
     return images, cells, np.concatenate(features or [np.empty((0, 0), np.float32)]), list(notes)
 
 
+def _learned_pictures(
+    model: Model | None, cells: pd.DataFrame, proteins: list[str]
+) -> dict[str, str]:
+    """The protein of each picture here that the model has learned from."""
+    if model is None or cells.empty:
+        return {}
+    known = cells.loc[cells["fingerprint"].isin(model.pictures()), ["fingerprint", "row"]]
+    return {picture: proteins[row - 1] for picture, row in known.drop_duplicates().to_numpy()}
+
+
 def _analyse(
     sheet: Sheet,
     design: Design,
@@ -131,9 +161,13 @@ def _analyse(
     classifiers: list[Classifier],
     all_cells: pd.DataFrame,
     features: np.ndarray,
+    learned: Collection[str],
     seed: int,
 ) -> Findings:
-    """`classifiers` has one for each row, or none. `features` has a line for each cell."""
+    """`classifiers` has one for each row, or none. `features` has a line for each cell.
+
+    `learned` are the pictures that their own classifier was trained on.
+    """
     placed, time_label = place_cells(all_cells, design, sheet)
     repeated = repeated_pictures(placed)
     cells = placed[placed["counted"] & ~repeated]
@@ -144,6 +178,7 @@ def _analyse(
         pool_experiment(cells, cells[scores], values, design.control),
         single_sources=design.single_sources(),
         is_tissue=is_tissue,
+        learned=frozenset(placed[placed["fingerprint"].isin(learned)].groupby(CANDIDATE).groups),
     )
 
     by_protein = {

@@ -46,7 +46,7 @@ class Model:
     unmixing: Unmixing = "density"
     #: Sentences for the reports of its results: what it was trained on, its credit and limits.
     about: tuple[str, ...] = ()
-    #: The protein of each training picture that names one, by the picture's fingerprint.
+    #: The protein of each training picture, or "", by the picture's fingerprint.
     proteins: Mapping[str, str] = field(default_factory=dict)
     #: How many of the memory's lines, its last ones, were added by `learn`.
     n_taught: int = 0
@@ -71,6 +71,10 @@ class Model:
             "novelty_threshold": self.classifier.threshold_,
             "about": list(self.about),
         }
+
+    def pictures(self) -> set[str]:
+        """The fingerprints of the pictures that it learned from."""
+        return {*self.proteins, *(self.memory.images.tolist() if self.memory else ())}
 
     def prototypes(self) -> dict[int, Portrait]:
         """The portraits, by the number that calls have in `prototype`."""

@@ -15,8 +15,9 @@ CHANGE_COLUMNS = [
     *("brightness", "margin", "note"),
 ]
 MOVE_COLUMNS = [
-    *("protein", "condition", "moved", "from", "to", "q", "measure", "control_call"),
-    *("treated_call", "dose", "time", "n_replicates", "n_control", "brightness", "note"),
+    *("protein", "condition", "moved", "from", "to", "measure", "effect", "ci_low", "ci_high"),
+    *("q", "control_call", "treated_call", "dose", "time", "n_replicates", "n_control"),
+    *("brightness", "note"),
 ]
 
 
@@ -83,9 +84,9 @@ def moves_table(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> pd.
         line = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
         if not line["blank"]:
             line |= _answer(own, by_protein[line["protein"]], control)
-        lines.append(line | {"q": own["q"].min()})
-    moves = pd.DataFrame(lines).reindex(columns=MOVE_COLUMNS)
-    return moves.sort_values("q", kind="stable", ignore_index=True)
+        lines.append(line | {"rank": own["q"].min()})
+    moves = pd.DataFrame(lines).reindex(columns=[*MOVE_COLUMNS, "rank"])
+    return moves.sort_values("rank", kind="stable", ignore_index=True)[MOVE_COLUMNS]
 
 
 def _answer(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> dict:

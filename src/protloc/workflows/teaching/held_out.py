@@ -70,7 +70,7 @@ def _seen_before(found: ReviewLesson, pupil: Pupil) -> np.ndarray:
     examples, model = found.lesson.examples, pupil.model
     if model is None:
         return np.zeros(len(examples), bool)
-    pictures = {*model.proteins, *(model.memory.images if model.memory else ())}
+    pictures = model.pictures()
     if found.by_protein:
         proteins = set(map(label_key, model.proteins.values()))
         pictures |= {k for k, name in found.lesson.proteins.items() if label_key(name) in proteins}

@@ -23,7 +23,7 @@ from protloc.workflows.teaching.memory import remembered_lines
 @dataclass(frozen=True)
 class Lesson:
     examples: Examples
-    #: The protein of each picture that names one, by its fingerprint.
+    #: The protein of each picture, or "", by its fingerprint.
     proteins: Mapping[str, str] = field(default_factory=dict)
     #: One for each line if the model shows prototypes, and otherwise none.
     portraits: tuple[Portrait, ...] = ()
@@ -94,9 +94,10 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
         # Tiers rank candidates. Whoever teaches these cells means them to be learned.
         new = replace(new, context=replace(new.context, tiers=np.ones(len(new), int)))
     about = f"Then it was taught these cells, which nothing above reflects: {lesson.counted()}."
-    model = replace(
-        model, about=(*model.about, about), proteins={**model.proteins, **lesson.proteins}
-    )
+    named = {
+        image: name or model.proteins.get(image, "") for image, name in lesson.proteins.items()
+    }
+    model = replace(model, about=(*model.about, about), proteins={**model.proteins, **named})
     for name in set(new.classes()) & set(model.classifier.decoys):
         raise InputError(f"This model never calls a cell `{name}`", "Give the class another name.")
     incremental = learns_incrementally(model.classifier, new)

@@ -64,7 +64,7 @@ def review_lesson(run: FinishedRun, decisions: Decisions, pupil: Pupil) -> Revie
     context = _context(decisions, lines, groups, features.names)
     examples = Examples(features, labels, images, run.cells[["x", "y"]].to_numpy()[lines], context)
     named = zip(images.tolist(), run.of_rows("protein")[lines], strict=True)
-    lesson = Lesson(examples, {image: protein for image, protein in named if protein.strip()})
+    lesson = Lesson(examples, dict(named))
     if pupil.shows_prototypes:
         lesson = replace(lesson, portraits=_portraits(run, lines, labels))
     elif decisions.picked or decisions.ratings:

@@ -18,9 +18,8 @@ def sheet_lesson(dataset: Dataset, with_portraits: bool) -> tuple[Lesson, np.nda
     """The lesson, and each line's row."""
     examples, rows = dataset.examples()
     named = zip(examples.images.tolist(), dataset.sheet.texts("protein")[rows], strict=True)
-    proteins = {image: protein for image, protein in named if protein.strip()}
     portraits = tuple(_portraits(dataset, examples, rows)) if with_portraits else ()
-    return Lesson(examples, proteins, portraits), rows
+    return Lesson(examples, dict(named), portraits), rows
 
 
 def _portraits(dataset: Dataset, examples: Examples, rows: np.ndarray) -> Iterator[Portrait]:
