@@ -229,6 +229,27 @@ def test_retraining_is_tested_only_where_that_is_honest(result, serve):
     assert Client(serve(result)).ask("gallery") == client.ask("gallery")
 
 
+def test_retraining_says_which_calls_moved_and_counts_unknown_as_not_right(result, serve):
+    run = label(result, P1="Twin", P2="Twin", P3="Twin", N1="Nucleoplasm", N2="Nucleoplasm").run
+    client = Client(serve(result))
+    report = client.retrain()
+    cells = client.ask("gallery?order=by+image")["cells"]
+    before = run.cells["predicted"]
+    taken = sum(before[c["line"]] == "Nucleoplasm" and c["predicted"] == "Twin" for c in cells)
+    assert f"{taken} cells that were Nucleoplasm are now Twin." in report["changed"]
+    assert report["taken_over"][0].startswith("Nucleoplasm lost")
+    shown = before[lines_of(run, "N1", "N2")].tolist()
+    line = report["test"]["classes"][0]
+    assert line["unknown_before"] == shown.count("unknown") > 0
+    assert line["before"] == shown.count("Nucleoplasm")
+
+
+def test_the_report_stands_for_its_folder(result, tmp_path):
+    label(result, N1=NEW)
+    protloc.review(result / "report.html", export=tmp_path / "labels.csv")
+    assert (tmp_path / "labels.csv").read_text().count(NEW) == 4
+
+
 def test_cells_that_the_model_was_trained_on_are_not_tested(screen, serve, tmp_path):
     result = protloc.locate(screen.training, tmp_path, model=screen.model, jobs=1).path
     label(result, **{f"Cytosol {i}": "Cytosol" for i in range(4)})
@@ -247,12 +268,10 @@ def test_a_run_with_no_model_gets_its_first(screen, serve, tmp_path, command):
     run = label(result, N1=NEW, N2=NEW).run
     assert "two or more classes" in client.retrain()
     label(result, C1="Cytosol", C2="Cytosol")
-    assert client.retrain()["test"]["total"] | {"unknown": 0} == {
-        "n": 16,
-        "before": None,
-        "after": 16,
-        "unknown": 0,
-    }
+    report = client.retrain()
+    total = report["test"]["total"]
+    assert (total["n"], total["before"], total["after"] + total["unknown_after"]) == (16, None, 16)
+    assert report["changed"] == report["taken_over"] == []
     cells = client.ask("gallery?order=by+image")["cells"]
     assert {cells[line]["best_guess"] for line in lines_of(run, "N3", "N4")} == {NEW}
     assert {cells[line]["predicted"] for line in lines_of(run, "DARK")} == {"no signal"}

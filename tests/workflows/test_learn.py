@@ -113,6 +113,39 @@ def test_the_starter_learns_a_class(result, tmp_path):
     assert guesses(model, result, "C1") == guesses(load_model(), result, "C1")
 
 
+def test_a_class_that_is_taken_over_is_named(screen, result, tmp_path):
+    label(result, P1="Twin", P2="Twin", P3="Twin")
+    done = protloc.learn(screen.model, result, tmp_path / "new.model")
+    after = protloc.locate(screen.sheet, tmp_path / "new", model=done.path, jobs=1).cells
+    was = read_csv(result / "cells.csv")["predicted"] == "Nucleoplasm"
+    taken = (was & (after["predicted"] == "Twin")).sum()
+    assert f"  {taken} cells that were Nucleoplasm are now Twin." in done.summary
+    assert f"of its {was.sum()} cells, {taken} of them to Twin" in done.warnings[0]
+
+
+def test_the_starters_caution_stays_for_the_classes_that_rest_on_it(screen, result, tmp_path):
+    label(result, C1="Cytosol", C2="Cytosol", C3="Cytosol", P1="Nucleoplasm", N1="My bodies")
+    path = protloc.learn("starter", result, tmp_path / "new.model").path
+    rest = [name for name in load_model().classifier.named_classes if name != "Cytosol"]
+    done = protloc.locate(screen.sheet, tmp_path / "new", model=path, jobs=1)
+    assert f"knows {', '.join(rest)} from" in (done.path / "report.html").read_text("utf-8")
+    assert load_model(screen.model).starter_classes == ()
+
+
+def test_treatments_are_not_learned_as_locations(screen, tmp_path):
+    sheet = copied(screen.sheet.parent, tmp_path) / "sheet.csv"
+    names = ["DMSO"] * 5 + ["drug"] * 6
+    treated = edit_sheet(sheet, "a.csv", lambda t: t.assign(location=names, condition=names))
+    with pytest.raises(InputError, match="only repeats `condition`: DMSO, drug"):
+        protloc.learn(screen.model, treated, tmp_path / "new.model")
+    with pytest.raises(InputError, match="only repeats `condition`"):
+        protloc.train(treated, tmp_path / "new.model")
+    real = edit_sheet(
+        sheet, "b.csv", lambda t: t[:10].assign(location=t["drawn"], condition=t["drawn"])
+    )
+    assert NEW in learned(screen.model, real, tmp_path / "new.model").classifier.classes_
+
+
 def test_stored_features_serve_only_if_they_were_measured_alike(screen, result, tmp_path):
     label(result, N1=NEW, N2=NEW)
     old = load_model(screen.model)

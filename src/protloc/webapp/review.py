@@ -17,6 +17,7 @@ from protloc.io.tables import write_csv
 from protloc.webapp.api import make_app
 from protloc.webapp.desk import Desk
 from protloc.workflows.finished_run import FinishedRun
+from protloc.workflows.results import RECORD
 from protloc.workflows.teaching.labelling import Labelling
 
 LOOPBACK = "127.0.0.1"
@@ -33,9 +34,13 @@ def review(
 ) -> None:
     """Serve the result of `locate`, `segment` or `measure` until interrupted.
 
+    `folder` may also be a file in it, such as its report.
     Port 0 is any free one. `images` and `model` are the run's input and model, if they have moved.
     With `export`, write the labels to that new CSV file instead.
     """
+    folder = Path(folder)
+    if folder.is_file() and folder.with_name(RECORD).is_file():
+        folder = folder.parent
     run = FinishedRun(folder, images)
     if export:
         if Path(export).exists():

@@ -1,5 +1,7 @@
 """`protloc learn`: add labelled cells, and new classes, to a model."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -8,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
+from protloc.core.locations import NO_SIGNAL
+from protloc.core.table import FeatureTable
 from protloc.io.inputs import open_input
 from protloc.io.label_store import FILE_NAME
 from protloc.io.sheet import Sheet
+from protloc.report.wording import counted
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.measuring import FAILED
@@ -20,13 +25,18 @@ from protloc.workflows.recipe import load_recipe
 from protloc.workflows.results import RECORD, Result
 from protloc.workflows.settings import Options, Settings
 from protloc.workflows.swaps import swap_warning
+from protloc.workflows.teaching.changed_calls import ChangedCalls
 from protloc.workflows.teaching.labelling import Labelling
 from protloc.workflows.teaching.lessons import Lesson, Pupil
 from protloc.workflows.teaching.review_lesson import first_pupil, review_lesson
-from protloc.workflows.teaching.sheet_lesson import sheet_lesson
+from protloc.workflows.teaching.run_features import run_features
+from protloc.workflows.teaching.sheet_lesson import check_locations, sheet_lesson
 
-#: A lesson for its pupil, the rows that it came from, and warnings.
-Source = tuple[Pupil, Lesson, pd.DataFrame, list[str]]
+#: A lesson for its pupil, the rows that it came from, warnings, and the cells among which it was
+#: found, to see which calls change.
+Source = tuple[Pupil, Lesson, pd.DataFrame, list[str], Iterable[FeatureTable]]
+#: At most about this many cells are called by the old and the new model.
+COMPARED_CELLS = 5000
 
 
 def learn(
@@ -59,11 +69,20 @@ def learn(
         raise SetupError("This is not a reviewed folder", fix, labels)
     else:
         source = _labelled_sheet(old, labels, settings)
-    pupil, lesson, rows, warnings = source
-    new = save_model(pupil.teach(lesson, settings.seed), path).classifier
+    pupil, lesson, rows, warnings, cells = source
+    new = save_model(pupil.teach(lesson, settings.seed), path)
     summary = [f"Learned these cells: {lesson.counted()}."]
-    if old and (added := [n for n in new.named_classes if n not in old.classifier.named_classes]):
-        summary.append(f"New to the model: {', '.join(added)}.")
+    if old:
+        known = old.classifier.named_classes
+        if added := [name for name in new.classifier.named_classes if name not in known]:
+            summary.append(f"New to the model: {', '.join(added)}.")
+        changed = ChangedCalls.of_models(old, new, cells)
+        if changed.counts:
+            summary.append(
+                f"The old and the new model on {counted(changed.counts.total(), 'cell')}:"
+            )
+        summary += [f"  {sentence}" for sentence in changed.sentences()]
+        warnings += changed.warnings()
     return Result(path, rows, summary=tuple(summary), warnings=(*warnings, *pupil.cautions(lesson)))
 
 
@@ -83,7 +102,18 @@ def _reviewed(
     rows = pd.DataFrame(
         {"row": numbers, "image": [run.names[n - 1] for n in numbers], "status": status}
     )
-    return pupil, found.lesson, rows, list(found.warnings)
+    return pupil, found.lesson, rows, list(found.warnings), _cells_of(run, pupil)
+
+
+def _cells_of(run: FinishedRun, pupil: Pupil) -> Iterator[FeatureTable]:
+    """The cells with signal, in evenly spaced rows."""
+    cells = run.cells[run.cells["compartment"] != NO_SIGNAL]
+    rows = cells["row"].unique()[:: len(cells) // COMPARED_CELLS + 1]
+    # The model is saved by now, and a row that has gone since the run takes nothing from it.
+    with suppress(InputError):
+        for batch in run_features(run, pupil, cells.index[cells["row"].isin(rows)].to_numpy()):
+            if batch.features:
+                yield batch.features
 
 
 def _with_lone_class(sheet: Sheet) -> Sheet:
@@ -99,6 +129,7 @@ def _with_lone_class(sheet: Sheet) -> Sheet:
 
 def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
     pupil, sheet = Pupil.of(old), _with_lone_class(open_input(labels, settings.read))
+    check_locations(sheet)
     settings = replace(settings, read=plan_for(old, sheet, settings).read)
     dataset = Dataset.measure(
         sheet, old.recipe, settings, old.imaging, old.classifier.named_classes
@@ -107,6 +138,8 @@ def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
     labelled = np.array(list(map(bool, lesson.examples.labels)))
     if not labelled.any():
         raise InputError("No row with a location has a cell with signal", file=sheet.source)
+    real = np.flatnonzero(~lesson.examples.context.copies)
+    cells = lesson.examples.features.take(real[:: len(real) // COMPARED_CELLS + 1])
     lesson = lesson.take(labelled)
     warnings = [*swap_warning(sheet, settings.read), *dataset.lost_classes_warning(lesson.examples)]
-    return pupil, lesson, dataset.images_table(), warnings
+    return pupil, lesson, dataset.images_table(), warnings, [cells]

@@ -52,6 +52,8 @@ class Model:
     n_taught: int = 0
     #: For a model of prototypes: one for each line of the memory, since any may become one.
     portraits: tuple[Portrait, ...] = ()
+    #: The classes that it still knows mainly from the starter model's cells.
+    starter_classes: tuple[str, ...] = ()
     #: The name and SHA-256 of the file that it was read from.
     name: str = field(default="", compare=False)
     sha256: str = field(default="", compare=False)
@@ -63,6 +65,7 @@ class Model:
             "sha256": self.sha256,
             "recipe": self.recipe.name,
             "classes": list(self.classifier.named_classes),
+            "starter_classes": list(self.starter_classes),
             "multilabel": self.classifier.multilabel_,
             "features": list(self.recipe.features),
             "feature_versions": feature_versions(self.recipe),
@@ -109,6 +112,7 @@ def save_model(model: Model, path: Path) -> Model:
         "memory": None if model.memory is None else _examples_as_data(model.memory),
         "proteins": dict(model.proteins),
         "n_taught": model.n_taught,
+        "starter_classes": model.starter_classes,
         "portraits": [
             vars(each) | {"jpeg": np.frombuffer(each.jpeg, np.uint8)} for each in model.portraits
         ],
@@ -155,6 +159,8 @@ def is_model_file(path: Path) -> bool:
 def _named(model: Model, path: Path) -> Model:
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    if path == STARTER:
+        model = replace(model, starter_classes=model.classifier.named_classes)
     return replace(model, name="starter" if path == STARTER else path.name, sha256=sha256)
 
 
@@ -198,6 +204,7 @@ def _model_of(content: dict[str, Any]) -> Model:
         content["proteins"],
         content["n_taught"],
         tuple(Portrait(**each | {"jpeg": each["jpeg"].tobytes()}) for each in content["portraits"]),
+        tuple(content.get("starter_classes", ())),
     )
     model.summary()  # Touches what every command needs, so that damage shows now.
     return model

@@ -17,7 +17,7 @@ from protloc.workflows.results import Result
 from protloc.workflows.settings import Options, Settings
 from protloc.workflows.swaps import swap_warning
 from protloc.workflows.teaching.lessons import Pupil
-from protloc.workflows.teaching.sheet_lesson import sheet_lesson
+from protloc.workflows.teaching.sheet_lesson import check_locations, sheet_lesson
 from protloc.workflows.viewing import reading_notes, unplaced_warning
 
 
@@ -33,7 +33,9 @@ def train(
     """Learn the locations of a sheet, or of one folder for each, and write the model to `out`."""
     settings, chosen = Settings.of(options), load_recipe(recipe, features, learner)
     path = new_model_path(out, settings)
-    dataset = Dataset.measure(open_input(input, settings.read), chosen, settings)
+    sheet = open_input(input, settings.read)
+    check_locations(sheet)
+    dataset = Dataset.measure(sheet, chosen, settings)
     pupil = Pupil(chosen, dataset.imaging, settings.read.unmixing)
     lesson, rows = sheet_lesson(dataset, pupil.shows_prototypes)
     model = pupil.teach(lesson, settings.seed)

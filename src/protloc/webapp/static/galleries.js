@@ -18,7 +18,7 @@ function sections({ counts, classes, model, unit, has_prototypes }) {
     ]],
     [model ? "Unknown patterns" : "Cells that look alike", [
       called.has("unknown") && ["called", "unknown", "All unknown", called.get("unknown")],
-      ...clusters.map(([key, count]) => ["cluster", key, `Cluster ${key}`, count]),
+      ...clusters.map(([key, count]) => ["cluster", key, `Candidate pattern ${key}`, count]),
     ]],
     model
       ? ["Called by the model", named.toSorted((a, b) => a[0].localeCompare(b[0]))
@@ -51,7 +51,7 @@ export function galleryTitle({ kind, key }, unit) {
     doubt: "Doubtful, least sure first",
     proposed: "Far from every prototype",
     called: `Called ${spoken(key)}`,
-    cluster: `Cluster ${key}`,
+    cluster: `Candidate pattern ${key}`,
     compartment: `Compartment: ${key}`,
     labelled: `Labelled ${key}`,
     picked: "Your prototypes",

@@ -1,9 +1,13 @@
 // The retraining dialog: what to start from, the progress, and the held-out test.
 
-import { $, counted, el, number, percent, spoken } from "./dom.js";
+import { $, el, number, percent, spoken } from "./dom.js";
 import { get, post } from "./server.js";
 
-const RECIPES = { default: "the default method", prototypes: "prototypes", artmap: "ARTMAP" };
+const RECIPES = {
+  default: "Use only my labels",
+  prototypes: "Use only my labels, and show the example behind each call (prototypes)",
+  artmap: "Use only my labels, learned cell by cell (ARTMAP, a published method)",
+};
 const POLL_MS = 250;
 let following = false;
 
@@ -24,17 +28,19 @@ function table(classes) {
   return el(
     "table",
     {},
-    line("th", ["Your label", "Cells", "Before", "After", "Still set aside as unknown"]),
-    ...classes.map(({ name, n, before, after, unknown }) => (
-      line("td", [spoken(name), number(n), share(before, n), share(after, n), number(unknown)]))),
+    line("th", ["Your label", "Cells", "Right before", "Right after", "Unknown before", "Unknown after"]),
+    ...classes.map(({ name, n, before, after, unknown_before, unknown_after }) => line("td", [
+      spoken(name), number(n), share(before, n), share(after, n),
+      before === null ? "–" : number(unknown_before), number(unknown_after),
+    ])),
   );
 }
 
-export function showReport({ report, run_model, command, unit, last }) {
+export function showReport({ report, run_model, command, last }) {
   if (!$("#recipe").options.length) {
     $("#recipe").append(
       ...(run_model ? [new Option(`Add my labels to the model ${run_model}`, "")] : []),
-      ...Object.entries(RECIPES).map(([name, text]) => new Option(`Use only my labels, with ${text}`, name)),
+      ...Object.entries(RECIPES).map(([name, text]) => new Option(text, name)),
     );
   }
   if (!report) return;
@@ -43,14 +49,17 @@ export function showReport({ report, run_model, command, unit, last }) {
     "div",
     {},
     report.event !== (last?.id ?? 0) && el("p", { className: "caveat" }, "Your labels have changed since this retraining."),
-    el("h3", {}, "Best guesses for held-out cells"),
+    ...report.taken_over.map((text) => el("p", { className: "caveat" }, text)),
+    report.changed.length > 0 && el("h3", {}, "Calls that changed in this run"),
+    el("ul", {}, ...report.changed.map((text) => el("li", {}, text))),
+    el("h3", {}, "Your labelled cells, each called by a model that was not taught it"),
     total && el("div", { className: "scores" }, score("Before", total.before, total.n), "→", score("After", total.after, total.n)),
     total && table(classes),
     el("ul", { className: total ? "soft" : "" }, ...notes.map((text) => el("li", {}, text))),
     ...report.warnings.map((text) => el("p", { className: "caveat" }, text)),
     el("h3", {}, "The new model"),
-    el("p", {}, `It learned ${report.learned}. The galleries show its calls, which differ from the run's for `
-      + `${counted(report.changed, unit)}. The run's tables and report are unchanged; for new ones, run:`),
+    el("p", {}, `It learned ${report.learned}. The galleries now show its calls. `
+      + "The run's tables and report are unchanged; for new ones, run:"),
     el("code", {}, command),
   ));
 }

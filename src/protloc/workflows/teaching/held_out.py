@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protloc.core.locations import format_label_set, label_key
+from protloc.core.locations import UNKNOWN, format_label_set, label_key
 from protloc.report.wording import counted
 from protloc.stats.splits import inner_splits
+from protloc.workflows.calls import call_columns
 from protloc.workflows.teaching.lessons import Pupil
 from protloc.workflows.teaching.review_lesson import ReviewLesson
 
@@ -22,7 +23,8 @@ def held_out_test(
 ) -> dict[str, Any]:
     """JSON values: the `total` and `classes` with their cells right before and after, and `notes`.
 
-    `total` is None if too few cells could be tested, and `before` if there was no model.
+    A cell that is called unknown is not right. `total` is None if too few cells could be tested,
+    and `before` if there was no model.
     """
     examples = found.lesson.examples
     truth = np.array([format_label_set(labels) for labels in examples.labels], object)
@@ -51,11 +53,12 @@ def held_out_test(
         taught = pupil.teach(found.lesson.take(train), seed).classifier
         parts.append(taught.predict(examples.features.take(test)))
     table = pd.DataFrame({"name": truth[tested], "n": 1})
-    table["after"] = np.concatenate([part.best_guesses() for part in parts]) == truth[tested]
-    table["unknown"] = np.concatenate([part.unknown for part in parts])
+    moments = {"after": parts}
     if pupil.model:
-        before = pupil.model.classifier.predict(examples.features.take(tested))
-        table["before"] = np.array(before.best_guesses(), object) == truth[tested]
+        moments["before"] = [pupil.model.classifier.predict(examples.features.take(tested))]
+    for moment, predictions in moments.items():
+        calls = np.concatenate([call_columns(each)["predicted"] for each in predictions])
+        table[moment], table[f"unknown_{moment}"] = calls == truth[tested], calls == UNKNOWN
     counts = table.groupby("name").sum()
     n_groups = len(np.unique(examples.context.groups[tested]))
     return {

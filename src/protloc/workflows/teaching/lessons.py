@@ -19,6 +19,9 @@ from protloc.workflows.model import Model
 from protloc.workflows.recipe import Recipe
 from protloc.workflows.teaching.memory import remembered_lines
 
+#: Taught this many cells, a class no longer rests on the starter model's.
+OWN_CELLS = 10
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -33,11 +36,14 @@ class Lesson:
         portraits = tuple(self.portraits[i] for i in lines) if self.portraits else ()
         return Lesson(self.examples.take(lines), self.proteins, portraits)
 
+    def counts(self) -> Counter[str]:
+        """The cells of each class."""
+        real = self.examples.take(~self.examples.context.copies)
+        return Counter(name for labels in real.labels for name in labels)
+
     def counted(self) -> str:
         """Such as `Cytosol (12), Nucleoli (10)`."""
-        real = self.examples.take(~self.examples.context.copies)
-        counts = Counter(name for labels in real.labels for name in labels)
-        return ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
+        return ", ".join(f"{name} ({count})" for name, count in sorted(self.counts().items()))
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,13 @@ def _taught(model: Model, lesson: Lesson, seed: int) -> Model:
     named = {
         image: name or model.proteins.get(image, "") for image, name in lesson.proteins.items()
     }
-    model = replace(model, about=(*model.about, about), proteins={**model.proteins, **named})
+    counts = lesson.counts()
+    model = replace(
+        model,
+        about=(*model.about, about),
+        proteins={**model.proteins, **named},
+        starter_classes=tuple(name for name in model.starter_classes if counts[name] < OWN_CELLS),
+    )
     for name in set(new.classes()) & set(model.classifier.decoys):
         raise InputError(f"This model never calls a cell `{name}`", "Give the class another name.")
     incremental = learns_incrementally(model.classifier, new)

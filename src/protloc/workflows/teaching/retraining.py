@@ -17,6 +17,7 @@ from protloc.report.wording import counted
 from protloc.workflows.calls import call_columns
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.model import Model, load_model, save_model
+from protloc.workflows.teaching.changed_calls import ChangedCalls
 from protloc.workflows.teaching.held_out import held_out_test
 from protloc.workflows.teaching.labelling import Decisions
 from protloc.workflows.teaching.lessons import Pupil
@@ -35,7 +36,7 @@ class Retrained:
     model: Model
     #: `CALL_COLUMNS` for each cell of the run.
     calls: pd.DataFrame
-    #: JSON values: the model's file, what it learned, its held-out test and warnings.
+    #: JSON values: the model's file, what it learned, its test, changed calls and warnings.
     report: dict[str, Any]
 
 
@@ -52,12 +53,16 @@ def retrain(run: FinishedRun, decisions: Decisions, pupil: Pupil, progress: Prog
     path = run.path / FOLDER / f"model-{max(_numbers(run), default=0) + 1}.model"
     model = save_model(model, path)
     calls, problems = _calls(run, model, progress)
+    changed = ChangedCalls.between(
+        run.cells["predicted"] if run.model_summary else [""] * len(calls), calls["predicted"]
+    )
     report = {
         "file": str(path),
         "learned": lesson.counted(),
         "test": test,
         "warnings": [*found.warnings, *pupil.cautions(lesson), *problems],
-        "changed": int((calls["predicted"] != run.cells["predicted"]).sum()),
+        "changed": changed.sentences(),
+        "taken_over": changed.warnings(),
         "event": decisions.last.id if decisions.last else 0,
     }
     stored = calls.copy()

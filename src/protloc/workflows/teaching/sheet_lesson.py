@@ -4,14 +4,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from protloc.core.locations import format_label_set
+from protloc.core.errors import InputError
+from protloc.core.locations import format_label_set, go_ids, label_key
 from protloc.core.progress import progress
+from protloc.io.sheet import Sheet, some_of
 from protloc.learning.examples import Examples
 from protloc.report.portraits import Portrait, small_portrait
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.measuring import segment_row
 from protloc.workflows.segmenting import fingerprint
 from protloc.workflows.teaching.lessons import Lesson
+
+
+def check_locations(sheet: Sheet) -> None:
+    """Raise if the locations are the conditions over again, as folders of treatments make them."""
+    locations = sheet.texts("location")
+    locations = locations[locations != ""]
+    conditions = sheet.texts("condition")[locations.index]
+    names = list(locations.unique())
+    is_copy = list(map(label_key, locations)) == list(map(label_key, conditions))
+    if names and is_copy and not all(map(go_ids, names)):
+        raise InputError(
+            f"The `location` column only repeats `condition`: {some_of(names)}. "
+            "A model would learn these treatments as places in the cell",
+            "Write in `location` where the protein is, or label cells with `protloc review`. "
+            "If these are locations, remove the `condition` column.",
+            sheet.source,
+        )
 
 
 def sheet_lesson(dataset: Dataset, with_portraits: bool) -> tuple[Lesson, np.ndarray]:
