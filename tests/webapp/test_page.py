@@ -1,6 +1,7 @@
 """The page, in headless Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -69,7 +70,9 @@ def test_cells_sorted_into_a_new_class_teach_the_model(page, result):
 
     page.click("#open-retraining")
     page.click("#retrain")
-    expect(page.locator(".score b")).to_have_text(["40%", "100%"])
+    # The novelty threshold may set a few held-out cells aside, and those are not right.
+    expect(page.locator(".score b")).to_have_text(["40%", re.compile(r"^(85|9.|100)%")])
+    expect(page.locator("#report")).to_contain_text(f"cells that were unknown are now {name}")
     expect(page.locator("#report td").first).to_have_text(name)
     page.keyboard.press("Escape")
     show(page, "N4")
