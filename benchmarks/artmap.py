@@ -59,11 +59,11 @@ def run(data: Path) -> str:
     set_b = load_recipe("artmap")
     set_a = replace(set_b, features=["zernike", *set_b.features[1:]])
     lines = ["| Set | Selection | Mask copies | Accuracy | Harmonic |", "|---|---|---|---|---|"]
-    for name, recipe in (("A", set_a), ("B", replace(set_b, mask_copies=0)), ("B", set_b)):
+    for name, recipe in (("A", set_a), ("B", replace(set_b, copies=())), ("B", set_b)):
         dataset = measure(data / "hela" / "sheet.csv", recipe)
         for selection, variant in (("none", replace(recipe, selection=None)), ("stepwise", recipe)):
             scores = accuracies(dataset, variant)
-            lines.append(f"| {name} | {selection} | {recipe.mask_copies} | {scores} |")
+            lines.append(f"| {name} | {selection} | {len(recipe.copies)} | {scores} |")
     return "\n".join(
         [
             *lines,

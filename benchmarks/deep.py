@@ -22,7 +22,7 @@ def _scores(folder: Path, recipe: Recipe) -> str:
 
 def line(folder: Path) -> str:
     default = load_recipe()
-    recipes = default, replace(default, features=["embedding"]), load_recipe("deep")
+    recipes = default, replace(default, features=["embedding"], copies=()), load_recipe("deep")
     return f"| `{folder.name}` | {' | '.join(_scores(folder, each) for each in recipes)} |"
 
 

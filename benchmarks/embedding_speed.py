@@ -30,7 +30,7 @@ def _ours(crops: list[Crop]) -> FeatureTable:
 
 
 @torch.inference_mode()
-def _plain(crops: list[Crop]) -> FeatureTable:
+def plain_embedding(crops: list[Crop]) -> FeatureTable:
     """timm's forward pass, a picture at a time: all patches, all blocks, the class token."""
     features = feature_set("embedding")
     values = torch.cat([features.model(features.colours([Picture.of(crop)])) for crop in crops])
@@ -53,10 +53,10 @@ def _validated(dataset: Dataset, tables: list[FeatureTable]) -> Validation:
 def line(folder: Path) -> str:
     settings = Settings.of({})
     sheet = open_input(folder / "sheet.csv", settings.read)
-    dataset = Dataset.measure(sheet, load_recipe(), settings)
+    dataset = Dataset.measure(sheet, replace(load_recipe(), copies=()), settings)
     feature_set("embedding").names(("protein",))  # Loading the network is not timed.
     fields = (next(segment_row(row, dataset.plan)).crops for row in sheet.rows())
-    timed = [[_timed(embed, crops) for embed in (_plain, _ours)] for crops in fields]
+    timed = [[_timed(embed, crops) for embed in (plain_embedding, _ours)] for crops in fields]
     plain_ms, our_ms = 1000 * np.mean([[seconds for _, seconds in each] for each in timed], axis=0)
     plain, ours = (_validated(dataset, [each[i][0] for each in timed]) for i in (0, 1))
     same = (plain.matrices()[1] == ours.matrices()[1]).all(axis=1)

@@ -24,7 +24,8 @@ def _draws(dataset: Dataset, size: int) -> pd.DataFrame:
         calls = load_recipe().classifier().fit(examples.take(taught)).predict(examples.features)
         right = truth.to_numpy() == calls.best_guesses()
         table = pd.DataFrame({"right": right, "confidence": calls.confidence, "new": calls.unknown})
-        found.append(table[~taught].groupby(truth.to_numpy()[~taught]).mean().mean())
+        tested = ~taught & ~examples.context.copies
+        found.append(table[tested].groupby(truth.to_numpy()[tested]).mean().mean())
     return pd.DataFrame(found)
 
 

@@ -33,7 +33,7 @@ def with_pool(examples: Examples, wrong: float | None, seed: int) -> Examples:
 
 
 def run(data: Path) -> str:
-    default, settings = load_recipe(), Settings.of({"jobs": 1})
+    default, settings = replace(load_recipe(), copies=()), Settings.of({"jobs": 1})
     sheet = open_input(data / "hpa-cells" / "sheet.csv", settings.read)
     dataset = Dataset.measure(sheet, default, settings)
     examples, rows = dataset.examples()

@@ -11,8 +11,6 @@ from statistics import median
 import numpy as np
 
 from protloc.io.inputs import open_input
-from protloc.learning.base import Context
-from protloc.learning.examples import Examples
 from protloc.workflows.dataset import Dataset
 from protloc.workflows.recipe import load_recipe
 from protloc.workflows.settings import Settings
@@ -37,14 +35,11 @@ def training_seconds(data: Path) -> float:
     recipe, sheet = load_recipe(), open_input(data / "hpa-cells" / "sheet.csv")
     rng = np.random.default_rng(0)
     measured, _ = Dataset.measure(sheet, recipe, Settings.of({})).examples()
-    many = measured.take(rng.integers(len(measured), size=N_CELLS))
+    many = measured.take(rng.integers(len(measured), size=N_CELLS * (1 + len(recipe.copies))))
     values = many.features.values
     values += 0.3 * values.std(axis=0) * rng.standard_normal(values.shape, np.float32)
-    plain = Context.plain(values)
-    context = Context(many.context.groups, many.features.names, plain.tiers, plain.copies)
-    examples = Examples(many.features, many.labels, many.images, many.positions, context)
     start = time.perf_counter()
-    recipe.classifier().fit(examples)
+    recipe.classifier().fit(many)
     return time.perf_counter() - start
 
 
@@ -61,5 +56,6 @@ def run(data: Path) -> str:
     lines = [f"| {what} | {value:.2f} |" for what, value in seconds.items()]
     return "\n".join(["| | Seconds |", "|---|---|", *lines]) + (
         "\n\nCommands start in a new process with an empty cache and compiled kernels. The "
-        "training cells are simulated, as noisy copies of the features of `hpa-cells`."
+        "training cells are simulated, by adding noise to the features of `hpa-cells`, and have "
+        "their two altered copies each."
     )

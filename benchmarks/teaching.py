@@ -58,7 +58,9 @@ def new_class(dataset: Dataset) -> tuple[str, Model]:
         old = Pupil(load_recipe(), dataset.imaging, "density").teach(lesson.take(trains & ~is_new))
         before.append(_right(dataset, tested, old.classifier))
         for draw in range(DRAWS):
-            taught = lesson.take(rng.choice(np.flatnonzero(trains & is_new), CELLS, replace=False))
+            # Like reviewed cells, they come without copies.
+            offered = np.flatnonzero(trains & is_new & ~lesson.examples.context.copies)
+            taught = lesson.take(rng.choice(offered, CELLS, replace=False))
             new = Pupil.of(old).teach(taught)
             after.append(_right(dataset, tested, new.classifier).assign(draw=draw))
     was = pd.concat(before).groupby("new").mean()

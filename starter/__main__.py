@@ -11,7 +11,7 @@ from starter.sources import load_sources
 
 SEED = 0
 #: Each gives about 3,000 cells.
-ROUNDS = 3
+ROUNDS = 5
 
 
 def main() -> None:

@@ -122,6 +122,13 @@ def test_fibres_are_ridges_and_puncta_are_blobs():
     assert fibres["cell_spots_elongation"] > 1 > 0.4 > puncta["cell_spots_elongation"]
 
 
+def test_peaks_show_the_pattern_and_haze_what_lies_around_it():
+    puncta = spots(2, 30)
+    found = measured(cell(puncta / puncta[MASK].mean() + 0.7))
+    assert found["peaks_blobs_fine"] > found["cell_blobs_fine"] + 0.1
+    assert found["haze_contrast_fine"] < found["cell_contrast_fine"] - 0.3
+
+
 def test_large_bodies_differ_from_small_ones():
     small, large = measured(cell(spots(2, 60))), measured(cell(spots(9, 4)))
     assert large["cell_patches_size"] > small["cell_patches_size"] + 1

@@ -1,9 +1,9 @@
 """A cell redrawn at a standard magnification, with soft maps of its compartments."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import combinations_with_replacement, pairwise, product
+from itertools import pairwise, product
 from math import ceil
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 
 from protloc.core.cells import Crop
 from protloc.core.field import Image, Role
+from protloc.core.resampling import resized
 
 #: The nuclear diameter, in pixels, at which every cell is measured.
 DIAMETER = 64
@@ -36,9 +37,9 @@ def region_names(roles: Collection[Role]) -> tuple[str, ...]:
 class View:
     """Planes of one size. All are multiplied by `cover`, so they shrink by plain averaging."""
 
-    #: Channels have a mean of 1 in the cell, unless they are blank.
-    protein: Image
-    references: dict[Role, Image]
+    references: tuple[Role, ...]
+    #: The protein, then the references. Each has a mean of 1 in the cell, unless it is blank.
+    channels: Image
     #: A plane for each of `region_names`: the share of each pixel that belongs to it.
     regions: Image
 
@@ -47,56 +48,49 @@ class View:
         return self.regions[0]
 
     @cached_property
+    def pixels(self) -> np.ndarray:
+        """The flat indices of the cell's pixels."""
+        return np.flatnonzero(self.cover > 0)
+
+    def inside(self, planes: Image) -> Image:
+        """The values at `pixels`, of a plane or of each in a stack."""
+        return planes.reshape(*planes.shape[:-2], -1).take(self.pixels, axis=-1)
+
+    @cached_property
     def weights(self) -> Image:
-        """A line of pixel weights for each region, which sums to 1."""
-        weights = self.regions.reshape(len(self.regions), -1)
-        weights = weights + BORROWED * weights[0]
-        weights *= np.array([[1 / cv2.sumElems(line)[0]] for line in weights], np.float32)
-        return weights
+        """A line of weights for each region, over `pixels`."""
+        return as_weights(self.inside(self.regions))
 
-    def pool(self, planes: Iterable[Image]) -> np.ndarray:
-        """The mean of each plane (lines) in each region (columns)."""
-        return np.array([self.weights @ plane.ravel() for plane in planes], float)
-
-    def products(self, planes: Sequence[Image]) -> np.ndarray:
-        """For each region, the matrix of the mean products of all pairs of planes."""
-        matrices = np.empty((len(self.regions), len(planes), len(planes)))
-        for i, j in combinations_with_replacement(range(len(planes)), 2):
-            matrices[:, i, j] = matrices[:, j, i] = self.weights @ (planes[i] * planes[j]).ravel()
-        return matrices
-
-    def smoothed(self, sigma: float) -> Iterator[Image]:
-        """The protein and each reference, blurred without mixing in what is outside the cell."""
-        gain = 1 / (blur(self.cover, sigma) + 1e-6)
-        for plane in (self.protein, *self.references.values()):
-            smooth = blur(plane, sigma)
-            smooth *= gain
-            yield positive(smooth)
+    def smoothed(self, sigma: float, count: int | None = None) -> Image:
+        """The first `count` channels, blurred without mixing in what is outside the cell."""
+        smooth = np.empty_like(self.channels[:count])
+        for channel, plane in zip(self.channels, smooth, strict=False):
+            positive(blur(channel, sigma, plane))
+        smooth *= 1 / (blur(self.cover, sigma) + 1e-6)
+        return smooth
 
     def halved(self) -> "View":
-        return View(
-            halve(self.protein),
-            {role: halve(plane) for role, plane in self.references.items()},
-            np.array([halve(plane) for plane in self.regions]),
-        )
+        return View(self.references, halve(self.channels), halve(self.regions))
 
 
-def resize(image: Image, size: tuple[int, int]) -> Image:
-    """Interpolate to a multiple of `size` and halve: a quarter of the time of exact averaging."""
-    shrink = max(image.shape[1] / size[0], image.shape[0] / size[1])
-    if shrink > 1.2:
-        return halve(resize(image, (2 * size[0], 2 * size[1])))
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+def as_weights(regions: Image) -> Image:
+    """Lines that each sum to 1. The first is the whole cell, of which the others borrow."""
+    weights = regions + BORROWED * regions[0]
+    weights *= 1 / weights.sum(axis=1, keepdims=True)
+    return weights
 
 
-def halve(image: Image) -> Image:
-    height, width = image.shape
-    return cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+def halve(planes: Image) -> Image:
+    """A plane or a stack of them, with even sides."""
+    *stack, height, width = planes.shape
+    tall = planes.reshape(-1, width)
+    small = cv2.resize(tall, (width // 2, len(tall) // 2), interpolation=cv2.INTER_AREA)
+    return small.reshape(*stack, height // 2, width // 2)
 
 
-def blur(image: Image, sigma: float) -> Image:
+def blur(image: Image, sigma: float, out: Image | None = None) -> Image:
     kernel = _gaussian(sigma)
-    return cv2.sepFilter2D(image, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT)
+    return cv2.sepFilter2D(image, -1, kernel, kernel, out, borderType=cv2.BORDER_CONSTANT)
 
 
 @cache
@@ -140,26 +134,24 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     box = np.s_[top : top + height, left : left + width]
     zoom = DIAMETER / max(crop.scale, MIN_SCALE)
     # Multiples of 8 halve exactly three times.
-    size = 8 * max(round(width * zoom / 8), 1), 8 * max(round(height * zoom / 8), 1)
+    shape = 8 * max(round(height * zoom / 8), 1), 8 * max(round(width * zoom / 8), 1)
     mask = crop.mask[box].astype(np.float32)
-
-    def redrawn(image: np.ndarray) -> Image:
-        return resize(image[box] * mask, size)
-
-    cover = resize(mask, size)
-    protein = _unit_mean(redrawn(crop.channels["protein"]), cover)
-    references = {
-        role: _unit_mean(redrawn(crop.channels[role]), cover)
-        for role in REFERENCES
-        if role in roles
-    }
+    cover = resized(mask, shape)
+    references = tuple(role for role in REFERENCES if role in roles)
+    channels = np.array(
+        [
+            _unit_mean(resized(crop.channels[role][box] * mask, shape), cover)
+            for role in ("protein", *references)
+        ]
+    )
+    small = halve(cover)
     if "nucleus" in roles and crop.nucleus is not None:
-        parts = _around_nucleus(halve(cover), halve(redrawn(crop.nucleus)))
+        parts = _around_nucleus(small, resized(crop.nucleus[box] & crop.mask[box], small.shape))
     else:
-        parts = _without_nucleus(halve(cover), halve(protein))
-    regions = np.array([cover, *(resize(part, size) for part in parts)])
+        parts = _without_nucleus(small, halve(channels[0]))
+    regions = np.array([cover, *(resized(part, shape) for part in parts)])
     regions[1:] *= cover
-    return View(protein, references, regions)
+    return View(references, channels, regions)
 
 
 def _unit_mean(plane: Image, cover: Image) -> Image:
@@ -175,9 +167,8 @@ def _distance_to_outside(inside: np.ndarray) -> Image:
 
 
 def _depth(cover: Image) -> Image:
-    return _distance_to_outside(cv2.copyMakeBorder(cover, 1, 1, 1, 1, cv2.BORDER_CONSTANT) > 0.499)[
-        1:-1, 1:-1
-    ]
+    framed = cv2.copyMakeBorder(cover, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    return _distance_to_outside(framed > 0.499)[1:-1, 1:-1]
 
 
 def _around_nucleus(cover: Image, nucleus: Image) -> list[Image]:

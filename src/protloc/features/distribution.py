@@ -14,10 +14,14 @@ QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 GRAINS = (1, 2, 4, 7)
 
 
-def amounts(view: View, smooth: list[Image]) -> dict[str, np.ndarray]:
-    """How much protein each region has, how evenly, and how it follows the references."""
-    roots = [cv2.sqrt(plane + FLOOR) for plane in smooth]
-    means, products = view.pool(roots).T, view.products(roots)
+def amounts(view: View, smooth: Image) -> dict[str, np.ndarray]:
+    """How much protein each region has, how evenly, and how it follows the references.
+
+    Here and below, `smooth` has a line of values inside the cell for each channel.
+    """
+    roots = np.sqrt(smooth + FLOOR)
+    means = (view.weights @ roots.T).astype(float)
+    products = ((view.weights[:, None] * roots) @ roots.T).astype(float)
     covariances = products - means[:, :, None] * means[:, None, :] + 1e-3 * np.eye(len(roots))
     level, areas = products[:, 0, 0], view.regions.sum(axis=(1, 2))
     return {
@@ -27,11 +31,10 @@ def amounts(view: View, smooth: list[Image]) -> dict[str, np.ndarray]:
     } | correlations(covariances, view.references)
 
 
-def quantiles(view: View, protein: Image) -> dict[str, np.ndarray]:
+def quantiles(view: View, smooth: Image) -> dict[str, np.ndarray]:
     """Log quantiles of the protein in each region, relative to the region's mean."""
-    inside = np.flatnonzero(view.cover > 0)
-    order = inside[np.argsort(protein.ravel()[inside])]
-    values, weights = protein.ravel()[order] + FLOOR, view.weights[:, order]
+    order = smooth[0].argsort()
+    values, weights = smooth[0].take(order) + FLOOR, view.weights.take(order, axis=1)
     ranks = weights.cumsum(axis=1, dtype=float)
     found = values[np.minimum([rank.searchsorted(QUANTILES) for rank in ranks], len(values) - 1)]
     found = np.log(found.T / (weights @ values) + 0.1)
@@ -49,20 +52,20 @@ def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
         if radius in GRAINS:
             opened = cv2.dilate(eroded, steps[1], iterations=(radius + 1) // 2)
             planes.append(cv2.dilate(opened, steps[0], iterations=radius // 2))
-    whole, *kept = view.pool(planes) + FLOOR
+    whole, *kept = view.inside(np.array(planes)) @ view.weights.T + FLOOR
     return {
         f"grains_{radius}": np.log(1.02 - part / whole)
         for radius, part in zip(GRAINS, kept, strict=True)
     }
 
 
-def reach(view: View, smooth: list[Image]) -> dict[str, float]:
+def reach(view: View, smooth: Image) -> dict[str, float]:
     """The protein's level and share where each cytoplasmic reference is faint, and where strong.
 
     Membrane proteins reach into thin parts of the cell that the cytoskeleton barely fills.
     """
     cytoplasm = view.weights[2 if "nucleus" in view.references else 0]
-    protein, *references = (p.ravel() / (cytoplasm @ p.ravel() + FLOOR) for p in smooth)
+    protein, *references = smooth / (smooth @ cytoplasm + FLOOR)[:, None]
     found = {}
     for role, reference in zip(view.references, references, strict=True):
         if role != "nucleus":
@@ -79,7 +82,7 @@ def reach(view: View, smooth: list[Image]) -> dict[str, float]:
 def objects(view: View, protein: Image) -> dict[str, float]:
     """The number, size and shape of the patches that stand out, each weighed by its protein."""
     found: dict[str, float] = {}
-    floor, inside = next(view.smoothed(4)), view.cover > 0.499
+    floor, inside = view.smoothed(4, 1)[0], view.cover > 0.499
     for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
         excess = excess * inside
         count, labels = cv2.connectedComponents((excess > 0).view(np.uint8))

@@ -4,7 +4,7 @@ It joins the rings of Tscherepanow, Jensen and Kummert (2008) with the reference
 et al. (2013). The filters, regions and statistics are our choice.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -18,19 +18,24 @@ from protloc.features.compartments import (
     DIAMETER,
     LARGE,
     REFERENCES,
+    View,
     region_names,
     standard_view,
     tiles,
 )
 
-#: Each is half the resolution of the one before, with how many regions are wide enough for it.
-OCTAVES = {"fine": 6, "small": 6, "medium": LARGE, "coarse": LARGE}
+#: Some regions, a name, and a value for each of the regions.
+Statistic = tuple[tuple[str, ...], str, np.ndarray]
+
+#: Each is half the resolution of the one before. The narrow regions show in the first few only.
+OCTAVES, NARROW_OCTAVES = ("fine", "small", "medium", "coarse"), 2
 
 
 class Pooled(FeatureSet):
     """Columns are named `region_statistic`, and `region_statistic_octave` for textures."""
 
     name = "pooled"
+    version = 2
     uses = REFERENCES
     scale_free = True
 
@@ -42,9 +47,9 @@ class Pooled(FeatureSet):
         values = np.empty((len(crops), len(names)), np.float32)
         for line, crop in zip(values, crops, strict=True):
             pieces = tiles(crop)
-            areas = [np.count_nonzero(piece.mask) for piece in pieces]
-            found = [list(_describe(piece, roles).values()) for piece in pieces]
-            line[:] = np.average(found, axis=0, weights=areas)
+            areas = np.array([np.count_nonzero(piece.mask) for piece in pieces])
+            found = [np.concatenate([v for *_, v in _describe(piece, roles)]) for piece in pieces]
+            line[:] = areas / areas.sum() @ found
         return FeatureTable(names, values)
 
 
@@ -53,32 +58,40 @@ def _names(roles: frozenset[Role]) -> tuple[str, ...]:
     """Measuring a stand-in keeps names and values from ever drifting apart."""
     pixel = np.ones((1, 1), np.float32)
     channels = dict.fromkeys(("protein", *REFERENCES), pixel)
-    return tuple(_describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles))
+    found = _describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles)
+    return tuple(f"{region}_{name}" for regions, name, _ in found for region in regions)
 
 
-def _describe(crop: Crop, roles: Collection[Role]) -> dict[str, float]:
-    regions = region_names(roles)
-    found: dict[str, float] = {}
-
-    def add(statistics: dict[str, np.ndarray], n_regions: int, suffix: str = "") -> None:
-        for name, values in statistics.items():
-            for region, value in zip(regions[:n_regions], values.tolist(), strict=False):
-                found[f"{region}_{name}{suffix}"] = value
-
+def _describe(crop: Crop, roles: Collection[Role]) -> list[Statistic]:
     views = [standard_view(crop, roles)]
     while len(views) < len(OCTAVES):
         views.append(views[-1].halved())
-    view = views[1]
-    smooth = list(view.smoothed(0.6))
-    protein = smooth[0]
-    add(distribution.amounts(view, smooth), len(regions))
-    del found["cell_level"], found["cell_share"]  # 1 by construction
-    add(distribution.quantiles(view, protein), len(regions))
-    add(distribution.granularity(view, protein), LARGE)
-    add(filter_responses.alignments(view), len(regions) - 1)  # the edge is all outline
+    regions = region_names(roles)
+    return [*_distribution(views[1], regions), *_textures(views, regions)]
+
+
+def _distribution(view: View, regions: tuple[str, ...]) -> Iterator[Statistic]:
+    def within(wanted: slice, found: dict[str, np.ndarray]) -> Iterator[Statistic]:
+        return ((regions[wanted], name, values[wanted]) for name, values in found.items())
+
+    planes = view.smoothed(0.6)
+    protein, smooth = planes[0], view.inside(planes)
+    amounts = distribution.amounts(view, smooth)
+    # The whole cell's are 1 by construction.
+    yield from within(np.s_[1:], {name: amounts.pop(name) for name in ("level", "share")})
+    yield from within(np.s_[:], amounts | distribution.quantiles(view, smooth))
+    yield from within(np.s_[:LARGE], distribution.granularity(view, protein))
+    yield from within(np.s_[:-1], filter_responses.alignments(view))  # The edge is all outline.
     whole = distribution.objects(view, protein) | distribution.placement(view, protein)
-    whole |= distribution.reach(view, smooth)
-    found |= {f"cell_{name}": value for name, value in whole.items()}
-    for (octave, n_regions), view in zip(OCTAVES.items(), views, strict=True):
-        add(filter_responses.textures(view), n_regions, f"_{octave}")
-    return found
+    for name, value in (whole | distribution.reach(view, smooth)).items():
+        yield regions[:1], name, np.array([value])
+
+
+def _textures(views: list[View], regions: tuple[str, ...]) -> Iterator[Statistic]:
+    steady, unsteady = filter_responses.textures(views)
+    every = (*filter_responses.BY_BRIGHTNESS, *regions)
+    large = (*filter_responses.BY_BRIGHTNESS, *regions[:LARGE])
+    for name, values in (steady | unsteady).items():
+        for n, octave in enumerate(OCTAVES):
+            wanted = every if name in steady and n < NARROW_OCTAVES else large
+            yield wanted, f"{name}_{octave}", values[n, : len(wanted)]

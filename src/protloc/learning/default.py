@@ -13,13 +13,13 @@ from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import calibrate, sample_lines
 from protloc.stats.splits import inner_splits
 
-MAX_LANDMARKS = 1500
 #: Beyond these, the commonest classes are thinned: in the model, and in each inner fit.
 MAX_LINES, MAX_INNER_LINES = 40_000, 8_000
+MAX_LANDMARKS, MAX_INNER_LANDMARKS = 1500, 600
 #: Of the softmax, where no line can be held out.
 USUAL_SLOPE = 4.0
 #: A line weighs 1 / (its class's size) to this power. At 1, a rare class draws many false calls.
-BALANCE = 0.5
+BALANCE = 0.75
 
 
 class Raw(NamedTuple):
@@ -50,10 +50,10 @@ class DefaultLearner(SelfScoringLearner):
         held = Raw(*(np.full((len(X), width), np.nan) for width in widths))
         for train, test in inner_splits(sets, context.groups, 5, self.random_state):
             test = test[~context.copies[test]]
-            self._fit_parts(X[train], sets[train], MAX_INNER_LINES)
+            self._fit_parts(X[train], sets[train], MAX_INNER_LINES, MAX_INNER_LANDMARKS)
             for whole, part in zip(held, self._raw(X[test]), strict=True):
                 whole[test] = part
-        self._fit_parts(X, sets, MAX_LINES)
+        self._fit_parts(X, sets, MAX_LINES, MAX_LANDMARKS)
 
         scored = np.flatnonzero(np.isfinite(held.signs[:, 0]))
         scored = np.random.default_rng(self.random_state).permutation(scored)[:MAX_INNER_LINES]
@@ -63,15 +63,15 @@ class DefaultLearner(SelfScoringLearner):
     def scores(self, X: np.ndarray) -> Scores:
         return self._calibrated(self._raw(X))
 
-    def _fit_parts(self, X: np.ndarray, sets: np.ndarray, limit: int) -> None:
-        lines = sample_lines(sets, limit, self.random_state)
+    def _fit_parts(self, X: np.ndarray, sets: np.ndarray, n_lines: int, n_landmarks: int) -> None:
+        lines = sample_lines(sets, n_lines, self.random_state)
         X, sets = X[lines], sets[lines]
         self.scaler_ = Scaler().fit(X)
         X = self._scaled(X)
         self.distances_ = ClassDistances().fit(X, sets)
         weights = np.bincount(sets)[sets] ** -BALANCE
         weights /= weights.mean()
-        landmarks = sample_lines(sets, MAX_LANDMARKS, self.random_state)
+        landmarks = sample_lines(sets, n_landmarks, self.random_state)
         self.set_ridge_ = KernelRidge().fit(X, np.eye(len(self.members_))[sets], weights, landmarks)
         self.share_ridge_ = None
         if self.multilabel_:

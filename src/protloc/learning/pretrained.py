@@ -14,7 +14,8 @@ from protloc.learning.tuning import balanced_weights, blocks, sample_lines
 #: last line. Hidden layers are rectified, and the last is followed by a softmax.
 Network = tuple[np.ndarray, ...]
 
-MAX_LANDMARKS = 600
+#: Enough for all of the starter model's examples: with a sample, `reach` would be a lottery.
+MAX_LANDMARKS = 1200
 #: The penalty on the correction, for line weights that sum to 1.
 RIDGE = 3e-4
 #: A line's claim to a network's class falls by this factor with each tier.

@@ -18,7 +18,7 @@ def boxes(labels: Labels) -> Iterator[tuple[int, Box]]:
         ids: np.ndarray = np.arange(highest + 1)
     else:  # Ids such as 2,000,000,001 would each cost a line for every id below them.
         ids = np.union1d(labels, [0])
-        labels = ids.searchsorted(labels)
+        labels = ids.searchsorted(labels).astype(np.int32)
     bounds = np.zeros((len(ids), 4), np.uint64)
     _find_bounds(np.ascontiguousarray(labels, np.int32), bounds)
     found = bounds[:, 1] > 0

@@ -1,17 +1,37 @@
-"""Variations of a cell's outlines, as further training samples."""
+"""Altered copies of a cell, as further training samples."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from protloc.core.cells import Crop
-from protloc.core.field import Mask
-from protloc.segmentation.filters import depth
+from protloc.core.field import Image, Mask
+from protloc.segmentation.filters import blurred, depth, quantile
 from protloc.segmentation.objects import diameter_of
 
 #: The farthest that a contour moves, as a share of its object's diameter.
 LIMIT = 0.1
+#: The noise's standard deviation as a share of a channel's brightest values, and the blur's in
+#: pixels. Both grow for nuclei wider than `FINEST` pixels, whose pixels features average.
+NOISE, BLUR, FINEST = (0.005, 0.06), (0.4, 1.5), 64
+
+
+def add_noise(crop: Crop, rng: np.random.Generator) -> Crop:
+    share = rng.uniform(*NOISE) * max(crop.scale / FINEST, 1)
+
+    def noisy(image: Image) -> Image:
+        spread = share * quantile(np.abs(image[crop.mask]), 0.999)
+        return image + spread * rng.standard_normal(image.shape, np.float32)
+
+    return replace(crop, channels={role: noisy(image) for role, image in crop.channels.items()})
+
+
+def defocus(crop: Crop, rng: np.random.Generator) -> Crop:
+    sigma = rng.uniform(*BLUR) * max(crop.scale / FINEST, 1)
+    channels = {role: blurred(image, sigma) for role, image in crop.channels.items()}
+    return replace(crop, channels=channels)
 
 
 def perturb_masks(crop: Crop, rng: np.random.Generator) -> Crop:
@@ -45,3 +65,11 @@ def _moved(mask: Mask, diameter: float, rng: np.random.Generator) -> Mask:
     # A thin process would vanish, which moves the contour much farther than the limit.
     thickness = cv2.dilate(inside, np.ones((2 * int(LIMIT * diameter) + 1,) * 2, np.uint8))
     return np.where(mask, inside >= np.minimum(-shift, thickness / 2), depth(~mask) <= shift)
+
+
+#: By their names in a recipe's `copies`.
+ALTERATIONS: dict[str, Callable[[Crop, np.random.Generator], Crop]] = {
+    "noise": add_noise,
+    "blur": defocus,
+    "outline": perturb_masks,
+}

@@ -69,7 +69,7 @@ class Dataset:
             imaging.unit,
             recipe.features,
             imaging,
-            recipe.mask_copies,
+            recipe.copies,
             with_surroundings,
         )
         return Dataset(

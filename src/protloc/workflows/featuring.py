@@ -8,21 +8,24 @@ import numpy as np
 from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Crop
 from protloc.core.table import FeatureTable
-from protloc.segmentation.perturb import perturb_masks
+from protloc.segmentation.perturb import ALTERATIONS
 from protloc.workflows.cache import Arrays, cached
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.imaging import Imaging
-from protloc.workflows.segmenting import Segmented
+from protloc.workflows.segmenting import Segmented, fingerprint
+
+#: An altered copy's number, and the name of its alteration.
+Copy = tuple[int, str]
 
 
 def field_features(
-    segmented: Segmented, names: Sequence[str], imaging: Imaging, copy: int = 0
+    segmented: Segmented, names: Sequence[str], imaging: Imaging, copy: Copy | None = None
 ) -> FeatureTable:
-    """A line for each cell. Copies from 1 on are measured inside perturbed outlines."""
+    """A line for each cell."""
     return FeatureTable.join([_one_set(segmented, name, imaging, copy) for name in names])
 
 
-def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: int) -> FeatureTable:
+def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | None) -> FeatureTable:
     features = feature_set(name)
     roles = features.roles_among(imaging.roles)
     zoom = 1.0 if features.scale_free else imaging.zoom(segmented.field, segmented.cells)
@@ -33,8 +36,9 @@ def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: int) -> Fe
             replace(_with_roles(crop, roles, imaging), scale=scale) for crop in segmented.crops
         ]
         if copy:
-            rng = np.random.default_rng(copy)
-            crops = [perturb_masks(crop, rng) for crop in crops]
+            number, alteration = copy
+            rng = np.random.default_rng([number, int(fingerprint(segmented.field), 16)])
+            crops = [ALTERATIONS[alteration](crop, rng) for crop in crops]
         return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
 
     source = type(features).__module__.split(".")[1] + "/*.py"

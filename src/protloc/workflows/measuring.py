@@ -35,7 +35,7 @@ class Plan:
     unit: Unit | None
     features: Sequence[str] = ()
     imaging: Imaging | None = None
-    mask_copies: int = 0
+    copies: Sequence[str] = ()
     with_surroundings: bool = False
     #: The result folder that gets the label images.
     mask_folder: Path | None = None
@@ -50,7 +50,7 @@ class Measured:
     status: str
     cells: Records = field(default_factory=NO_RECORDS.copy)
     features: FeatureTable | None = None
-    #: The features again, inside perturbed outlines.
+    #: The features again, for each of the plan's `copies`.
     copies: tuple[FeatureTable, ...] = ()
     surroundings: np.ndarray | None = None
     mask_files: dict[str, str] = field(default_factory=dict)
@@ -122,7 +122,7 @@ def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
     }
     tables = []
     if plan.imaging and plan.features:
-        copies = range(plan.mask_copies + 1)
+        copies = None, *enumerate(plan.copies)
         tables = [field_features(segmented, plan.features, plan.imaging, copy) for copy in copies]
     return Measured(
         row,

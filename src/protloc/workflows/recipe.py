@@ -9,6 +9,7 @@ from typing import Any, Literal
 from protloc.core.errors import SetupError
 from protloc.learning.base import Learner, Part, Rule, Selector
 from protloc.learning.classifier import Classifier
+from protloc.segmentation.perturb import ALTERATIONS
 from protloc.workflows.catalog import PartType, feature_set, part_class
 from protloc.workflows.settings import split_names
 
@@ -24,8 +25,8 @@ class Recipe:
     selection: dict[str, Any] | None = None
     rule: dict[str, Any] = field(default_factory=lambda: {"kind": "t-criterion"})
     pooling: Literal["mean", "vote"] = "mean"
-    #: How many copies of each training cell are measured again with a perturbed outline.
-    mask_copies: int = 0
+    #: Each training cell is measured again after each of these `ALTERATIONS`.
+    copies: Sequence[str] = ()
 
     def classifier(self, seed: int = 0) -> Classifier:
         """A new, unfitted classifier."""
@@ -101,8 +102,11 @@ def _check(recipe: Recipe) -> None:
         raise SetupError("`features` must list feature sets", 'Write features = ["pooled"].')
     if recipe.pooling not in ("mean", "vote"):
         raise SetupError(f"`pooling` cannot be `{recipe.pooling}`", 'Write "mean" or "vote".')
-    if not isinstance(recipe.mask_copies, int) or recipe.mask_copies < 0:
-        raise SetupError("`mask_copies` must be a whole number, 0 or more")
+    copies = recipe.copies
+    if not isinstance(copies, list | tuple) or set(map(str, copies)) - ALTERATIONS.keys():
+        raise SetupError(
+            "`copies` must list alterations", f"Choose from: {', '.join(ALTERATIONS)}."
+        )
     for name in names:
         feature_set(name)
     recipe.classifier()
