@@ -1,4 +1,4 @@
-"""The image kernels written here, against the libraries that compute the same values."""
+"""The image kernels written here, against the libraries that compute the same thing."""
 
 import time
 import timeit
@@ -8,52 +8,80 @@ from pathlib import Path
 import cv2
 import mahotas
 import numpy as np
-from skimage.segmentation import watershed
+from cp_measure.core.measureobjectintensitydistribution import get_radial_zernikes
+from nyxus import Nyxus
+from scipy import ndimage
+from skimage import measure, segmentation, transform
 
-from protloc.features.cooccurrence import cooccurrence, haralick_statistics
+from protloc.core.resampling import resized
 from protloc.features.zernike import RADIUS, zernike_magnitudes
+from protloc.segmentation.objects import boxes
 from protloc.segmentation.watershed import flooded
+
+Contest = dict[str, Callable[[], object]]
 
 
 def milliseconds(work: Callable[[], object]) -> float:
     work()
-    return 1000 * min(timeit.repeat(work, timer=time.process_time, number=3, repeat=5)) / 3
+    return 1000 * min(timeit.repeat(work, timer=time.process_time, number=3, repeat=7)) / 3
 
 
-def run(data: Path) -> str:
+def _nyxus(names: list[str], image: np.ndarray, labels: np.ndarray) -> Callable[[], object]:
+    nyxus = Nyxus(names, n_feature_calc_threads=1)
+    image, labels = (1 + 1000 * image).astype(np.uint32), labels.astype(np.uint32)
+    return lambda: nyxus.featurize(image, labels)
+
+
+def _contests() -> dict[str, Contest]:
     height = cv2.GaussianBlur(np.random.default_rng(0).random((512, 512), np.float32), (0, 0), 6)
     height = (height - height.min()) / np.ptp(height)
     peaks = height == cv2.dilate(height, np.ones((3, 3)))
     seeds, everywhere = cv2.connectedComponents(peaks.view(np.uint8))[1], height >= 0
     depths = (2047 * (1 - height)).astype(np.uint16)
-    levels = (1 + 30 * height).astype(np.uint8)
-    disc = height[: 2 * RADIUS + 1, : 2 * RADIUS + 1].astype(float)
-    contests: dict[str, dict[str, Callable[[], object]]] = {
+    labels = flooded(height, seeds, height > 0.5)
+    y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
+    disc, picture = (np.hypot(y, x) <= RADIUS).astype(np.int32), height[y + RADIUS, x + RADIUS]
+    return {
         "Watershed": {
             "protloc": lambda: flooded(height, seeds, everywhere),
-            "scikit-image": lambda: watershed(-height, seeds),
             "mahotas": lambda: mahotas.cwatershed(depths, seeds),
+            "scikit-image": lambda: segmentation.watershed(-height, seeds),
         },
-        "Haralick's statistics": {
-            "protloc": lambda: haralick_statistics(cooccurrence(levels, 32)),
-            "mahotas": lambda: mahotas.features.haralick(levels, ignore_zeros=True),
-        },
-        "Zernike moments": {
-            "protloc": lambda: zernike_magnitudes(disc),
-            "mahotas": lambda: mahotas.features.zernike_moments(
-                disc, RADIUS, 12, cm=(RADIUS, RADIUS)
+        "Bounding boxes": {
+            "protloc": lambda: list(boxes(labels)),
+            "mahotas": lambda: mahotas.labeled.bbox(labels, as_slice=True),
+            "scikit-image": lambda: [each.slice for each in measure.regionprops(labels)],
+            "SciPy": lambda: ndimage.find_objects(labels),
+            "Nyxus": _nyxus(
+                ["BBOX_XMIN", "BBOX_YMIN", "BBOX_WIDTH", "BBOX_HEIGHT"], height, labels
             ),
         },
+        "Shrinking by area": {
+            "protloc": lambda: resized(height, (110, 110)),
+            "scikit-image": lambda: transform.resize_local_mean(height, (110, 110)),
+            "OpenCV": lambda: cv2.resize(height, (110, 110), interpolation=cv2.INTER_AREA),
+        },
+        "Zernike moments": {
+            "protloc": lambda: zernike_magnitudes(picture.astype(float)),
+            "mahotas": lambda: mahotas.features.zernike_moments(
+                picture, RADIUS, 12, cm=(RADIUS, RADIUS)
+            ),
+            "cp_measure": lambda: get_radial_zernikes(disc, picture, zernike_degree=12),
+            "Nyxus": _nyxus(["ZERNIKE2D"], picture, disc),
+        },
     }
-    lines = ["| Kernel | ms | Fastest library tried | ms | Times faster |", "|---|---|---|---|---|"]
-    for kernel, runners in contests.items():
-        times = {name: milliseconds(work) for name, work in runners.items()}
+
+
+def run(data: Path) -> str:
+    cv2.setNumThreads(1)
+    lines = ["| Kernel | ms | Libraries, ms | Times faster than the fastest |", "|---|---|---|---|"]
+    for kernel, contest in _contests().items():
+        times = {name: milliseconds(work) for name, work in contest.items()}
         own = times.pop("protloc")
-        peer = min(times, key=lambda name: times[name])
-        lines.append(
-            f"| {kernel} | {own:.2f} | {peer} | {times[peer]:.2f} | {times[peer] / own:.1f} |"
-        )
+        peers = ", ".join(f"{name} {times[name]:.2f}" for name in sorted(times, key=times.get))
+        lines.append(f"| {kernel} | {own:.2f} | {peers} | {min(times.values()) / own:.1f} |")
     return "\n".join(lines) + (
         "\n\nCPU time on one core, on a simulated 512 x 512 picture (a cell-sized disc for Zernike "
-        "moments). The tests check that the values agree. Nyxus has not been tried."
+        "moments). The tests check each kernel's values against one of these libraries. Nyxus "
+        "does less, since its Zernike moments stop at order 9."
     )
