@@ -108,9 +108,9 @@ def test_calls_are_scored_against_the_locations_that_the_model_knows(tmp_path, t
     assert mean_of(page, r"Cell \d+ of s4_3_").max() < 40  # Noise is not stretched to white.
 
 
-def summary_of(predicted, best_guess, compartment):
+def summary_of(predicted, best_guess, compartment, confidence=0.6):
     line = {"predicted": predicted, "best_guess": best_guess, "compartment": compartment}
-    proteins = pd.DataFrame([line | {"protein": "P", "condition": ""}])
+    proteins = pd.DataFrame([line | {"protein": "P", "condition": "", "confidence": confidence}])
     return locate_summary(proteins)[0], locate_warnings(proteins)
 
 
@@ -118,6 +118,7 @@ def test_an_unknown_pattern_is_headed_so():
     assert re.match(
         "P: Unknown pattern.*guess, is Golgi", summary_of("unknown", "Golgi", "both")[0]
     )
+    assert "Golgi" not in summary_of("unknown", "Golgi", "both", confidence=0.1)[0]
     assert summary_of("unknown", "", "nuclear")[0] == "P: Mostly in the nucleus"
 
 

@@ -1,6 +1,7 @@
 """The commands, and how their errors end."""
 
 import errno
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+import protloc
 from protloc.cli import analysis, files, teaching
 from protloc.core.errors import InputError
 
@@ -33,7 +35,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 
 
 class _Command(TyperCommand):
-    """Says what usually causes extra arguments."""
+    """Says what usually causes extra arguments, and loads the command's function quickly."""
 
     allow_extra_args = True
 
@@ -43,6 +45,11 @@ class _Command(TyperCommand):
                 f"Got unexpected extra arguments: {' '.join(ctx.args)}. "
                 'Put quotes around a name or value that has spaces, as in "my images".'
             )
+        # Imports make many lasting objects, which the collector would search again and again.
+        gc.disable()
+        getattr(protloc, str(self.name))
+        gc.freeze()
+        gc.enable()
         return super().invoke(ctx)
 
 

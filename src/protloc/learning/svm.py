@@ -5,7 +5,6 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
-from sklearn.svm import SVC
 
 from protloc.learning.base import Context, Scores, SelfScoringLearner
 from protloc.learning.kernel_ridge import squared_distances
@@ -99,6 +98,8 @@ def _solve(
     if len(counts) == 1:
         return np.zeros(0, int), np.zeros((0, 0)), np.zeros(0)
     kernel = {"kernel": "precomputed"} if gamma is None else {"gamma": gamma}
+    from sklearn.svm import SVC  # Slow to import, and a fitted model does without.
+
     with config_context(assume_finite=True, skip_parameter_validation=True):
         machine = SVC(C=cost, class_weight="balanced", **kernel).fit(X, y)
     owner = y[machine.support_]

@@ -4,7 +4,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from matplotlib import colormaps
 
 from protloc.report.pictures import PORTRAIT_SIDE, data_uri, jpeg
 
@@ -18,7 +17,8 @@ def attention_picture(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:
     protein, heat = (cv2.resize(each, size) for each in (protein, heat))
     grey = np.repeat(protein[..., None], 3, axis=2)
     opacity = OPACITY * np.sqrt(heat)[..., None]
-    heated = (1 - opacity) * grey + opacity * colormaps["inferno"](0.9 * heat, bytes=True)[..., :3]
+    colours = cv2.applyColorMap((230 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    heated = (1 - opacity) * grey + opacity * colours
     return np.hstack([grey, heated.astype(np.uint8)])
 
 

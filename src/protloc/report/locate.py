@@ -15,10 +15,10 @@ from protloc.report.galleries import (
     spread,
     with_portraits,
 )
+from protloc.report.histograms import histogram
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
 from protloc.report.pictures import data_uri
-from protloc.report.plots import histogram, ratio_course
 from protloc.report.portraits import Portrait
 from protloc.segmentation.describe import CYTOPLASMIC, NUCLEAR
 
@@ -82,6 +82,10 @@ def _field_call(place: tuple[int, int, int], images: pd.DataFrame, frames: pd.Da
 
 def _courses(run: Run, frames: pd.DataFrame) -> dict[str, str]:
     """A plot for each of the films whose ratio ranges widest, by its caption."""
+    if not (frames["frame"] > 1).any():
+        return {}
+    from protloc.report.plots import ratio_course  # Only films wait for Matplotlib.
+
     by_row = frames.groupby("row")
     widths = (by_row["nuclear_ratio"].max() - by_row["nuclear_ratio"].min()).dropna()
     widths = widths[by_row["frame"].max() > 1].sort_values(ascending=False, kind="stable")

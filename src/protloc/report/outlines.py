@@ -5,8 +5,8 @@ from collections import Counter
 import pandas as pd
 
 from protloc.report.galleries import outlined_fields
+from protloc.report.histograms import histogram
 from protloc.report.page import Run, write_page
-from protloc.report.plots import histogram
 from protloc.report.wording import cells_found
 
 RATIO_LABEL = "log2 nucleus / cytoplasm"

@@ -50,15 +50,20 @@ def _prose(sentence: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
-def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> None:
-    """Fill a template, which extends `base.html`. All text in it is escaped."""
-    environment = Environment(
+def templates() -> Environment:
+    """All text that goes into them is escaped."""
+    return Environment(
         loader=PackageLoader("protloc.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> None:
+    """Fill a template, which extends `base.html`."""
+    environment = templates()
     environment.filters |= {
         "percent": wording.percent,
         "number": wording.number,

@@ -2,12 +2,11 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -55,29 +54,4 @@ def ratio_course(frames: pd.DataFrame, label: str, limits: tuple[float, float]) 
             axes.plot(own["frame"], own["nuclear_ratio"], ".-", color="#0b6aa2")
         axes.set(xlabel="frame", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return drawn.uri
-
-
-def histogram(
-    cells: pd.DataFrame,
-    column: str,
-    label: str,
-    colours: Mapping[str, str],
-    line: float | None = None,
-) -> str:
-    """A column's distribution, stacked by `predicted`; "" if it has no values."""
-    cells = cells[np.isfinite(cells[column].astype(float))]
-    if cells.empty:
-        return ""
-    edges = np.histogram_bin_edges(cells[column], bins=int(np.clip(2 * len(cells) ** 0.5, 8, 40)))
-    with drawing(3.7, 2.6) as drawn:
-        axes, below = drawn.figure.subplots(), np.zeros(len(edges) - 1)
-        for call, own in cells.groupby("predicted")[column]:
-            top = below + np.histogram(own, edges)[0]
-            axes.stairs(top, edges, baseline=below, fill=True, color=colours.get(call, "#3d8fd1"))
-            below = top
-        if line is not None:
-            axes.axvline(line, color="black", linestyle=":", linewidth=1)
-        axes.set(xlabel=label, ylabel="count")
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return drawn.uri

@@ -13,6 +13,8 @@ COMPARTMENTS = {
     "cytoplasmic": "Mostly in the cytoplasm",
     "both": "In both nucleus and cytoplasm",
 }
+#: A best guess of lower confidence is not put into words.
+LEAST_GUESS = 0.3
 MAX_SENTENCES = 12
 CHANGING = "Changes over time"
 USE_COMPARE = (
@@ -75,6 +77,8 @@ def remark(line: Mapping[str, Any]) -> str:
     if line["predicted"] != UNKNOWN or not line["best_guess"]:
         return ""
     guess = f"The closest known one, only a guess, is {line['best_guess'].replace(';', ' and ')}."
+    if line["confidence"] < LEAST_GUESS:
+        guess = "No known one comes close."
     return f"{guess} The nuclear ratio, a coarse measure, puts it {coarse}." if coarse else guess
 
 
@@ -94,7 +98,8 @@ def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
             for line in lines
         )
     counts = pd.Series([brief_answer(line) for line in lines]).value_counts()
-    return tuple(f"{text}: {count:,} of {len(lines):,}" for text, count in counts.items())
+    total = f"{len(lines):,} proteins or images"
+    return tuple(f"{text}: {count:,} of {total}" for text, count in counts.items())
 
 
 def locate_warnings(proteins: pd.DataFrame) -> tuple[str, ...]:
