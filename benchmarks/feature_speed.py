@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,13 +19,21 @@ from protloc.features.pooled import Pooled
 from protloc.io.fields import read_fields
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
+from protloc.io.sheet import Row
 from protloc.workflows.segmenting import Segmented
 
+TURNS = 3
 
-def _seconds(work: Callable[[], object]) -> float:
+
+def _seconds(work: Callable, *arguments: object) -> float:
     start = time.process_time()
-    work()
+    work(*arguments)
     return time.process_time() - start
+
+
+def _decode(rows: list[Row]) -> None:
+    for row in rows:
+        list(read_fields(row, ReadOptions()))
 
 
 def _measure_uncached(sheet: Path) -> None:
@@ -40,24 +49,26 @@ def run(data: Path) -> str:
     fields = (field for row in rows for field in read_fields(row, options))
     crops = [scaled(crop, top) for field in fields for crop in Segmented(field, None).crops]
     roles = tuple(crops[0].channels)
+    ours: dict[str, Callable[[], float]] = {
+        "The default features": partial(_seconds, Pooled().measure, crops, roles),
+        "`measure`: reading, segmenting, measuring, and writing tables and report": partial(
+            _seconds, _measure_uncached, sheet
+        ),
+        "The same as a command, with Python's start and imports": partial(
+            command_seconds, "measure", sheet, "-o", "out", "--jobs", "1", repeats=1
+        ),
+        "Decoding the files alone": partial(_seconds, _decode, rows),
+    }
+    peer, own = 0.0, dict.fromkeys(ours, 0.0)
     with threadpool_limits(1):
         # Imports and compilation come before the clock starts.
         cellprofiler(crops[0])
         _measure_uncached(data / "hpa-fields" / "images")
-        peer = _seconds(lambda: [cellprofiler(crop) for crop in crops])
-        times = {
-            f"cp_measure {version('cp_measure')}, measuring alone": peer,
-            "The default features": _seconds(lambda: Pooled().measure(crops, roles)),
-            "`measure`: reading, segmenting, measuring, and writing tables and report": _seconds(
-                lambda: _measure_uncached(sheet)
-            ),
-            "The same as a command, with Python's start and imports": command_seconds(
-                "measure", sheet, "-o", "out", "--jobs", "1", repeats=1
-            ),
-            "Decoding the files alone": _seconds(
-                lambda: [len(list(read_fields(row, options))) for row in rows]
-            ),
-        }
+        # A shared machine's speed drifts, so the two take turns.
+        for turn in range(TURNS):
+            peer += _seconds(list, map(cellprofiler, crops[turn::TURNS]))
+            own = {name: own[name] + work() / TURNS for name, work in ours.items()}
+    times = {f"cp_measure {version('cp_measure')}, measuring alone": peer, **own}
     return "\n".join(
         [
             "| Work | ms a cell | Times faster than cp_measure |",
@@ -66,6 +77,7 @@ def run(data: Path) -> str:
             "",
             f"One run on one core, for the {len(crops)} cells of `hpa-cells`, four channels each, "
             "with an empty cache. cp_measure takes the features of the `peers` table. The command "
-            "is timed by the clock, and the rest in CPU time.",
+            f"is timed by the clock, and the rest in CPU time. Ours are means of {TURNS} passes, "
+            "between which cp_measure does its one.",
         ]
     )

@@ -127,3 +127,11 @@ def test_perturbed_contours_move_but_stay_within_a_tenth_of_the_diameter():
         for old, new in ((crop.mask, moved.mask), (crop.nucleus, moved.nucleus)):
             shifts = (depth(old) + depth(~old))[old != new]
             assert 0 < shifts.max() <= 0.1 * np.sqrt(4 * old.sum() / np.pi)
+
+
+def test_the_dark_halo_of_deconvolution_is_not_the_background():
+    radius = np.hypot(*np.mgrid[-200:200, -200:200])
+    cell = radius < 24
+    image = np.random.default_rng(0).normal(9 - 9 * np.exp(-((radius / 80) ** 4)) + 100 * cell, 3)
+    matter = find_cells(Field({"protein": image.astype(np.float32)})).labels > 0
+    assert matter[cell].all() and matter.mean() < 2 * cell.mean()

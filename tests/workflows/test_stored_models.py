@@ -6,10 +6,13 @@ They were trained on simulated fields. `answers-v1.csv` has their calls for the 
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import protloc
+from protloc.core.field import Field
+from protloc.workflows.segmenting import fingerprint
 
 STORED = Path(__file__).parents[1] / "stored"
 ANSWERS = pd.read_csv(STORED / "answers-v1.csv")
@@ -22,6 +25,11 @@ def test_a_stored_model_answers_as_it_did(name, tmp_path):
     assert list(cells["best_guess"]) == list(expected["best_guess"])
     assert list(cells["confidence"]) == pytest.approx(list(expected["confidence"]), abs=0.02)
     assert list(cells["novelty"]) == pytest.approx(list(expected["novelty"]), rel=0.05, abs=0.05)
+
+
+def test_a_picture_keeps_the_fingerprint_that_stored_labels_know_it_by():
+    picture = (np.arange(35, dtype=np.float32) ** 2 % 11).reshape(5, 7)
+    assert fingerprint(Field({"protein": picture})) == "289e696e8032eaf2"
 
 
 def test_a_stored_model_can_still_learn(tmp_path):

@@ -1,13 +1,14 @@
 """The size of the bright, round objects of an image, before any of them is outlined."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from protloc.core.field import Image
 from protloc.core.resampling import zoomed
-from protloc.segmentation.filters import blurred, depth, grain, noise_left, slope, weighted_median
+from protloc.segmentation.filters import blurred, disc, grain, noise_left, slope, weighted_median
 from protloc.segmentation.tiles import busiest_window
 
 #: The diameters that one level of the pyramid votes on, in its own pixels.
@@ -16,6 +17,8 @@ SMALLEST, LARGEST = 7, 28
 CHEAP = 150_000
 #: A larger image is judged by its busiest square of this side.
 WINDOW = 2048
+#: Patches are eroded by this to part them at their necks.
+CORE = disc(4.45)
 
 
 def typical_blob(image: Image) -> tuple[float, float] | None:
@@ -71,24 +74,30 @@ def _votes(level: Image) -> np.ndarray:
     bright = smooth > low + 0.4 * relief
     # Objects that touch come apart at a higher cut if a seam shows, and by erosion if a neck does.
     # Both run some pixels inside the true edge.
-    cuts = (bright, 0), (smooth > low + 0.8 * relief, 1.25), (depth(bright) > 4.5, 4)
-    for patches, inset in cuts:
+    core = cv2.erode(bright.view(np.uint8), CORE)
+    for patches, inset in (bright, 0), (smooth > low + 0.8 * relief, 1.25), (core, 4):
+        found = list(_outlines(patches, inset))
+        if not found:
+            continue
         steepest = cv2.dilate(steepness, np.ones((2 * int(inset) + 1,) * 2, np.uint8))
         say = 0.4 if inset else 1
-        for contour in cv2.findContours(
-            patches.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-        )[0]:
-            if not 12 < len(contour) < 5 * LARGEST or cv2.contourArea(contour, True) >= 0:
-                continue
-            moments = cv2.moments(contour)
-            size = 2 * math.sqrt(moments["m00"] / math.pi) + 1 + 2 * inset
-            if SMALLEST + 2 * inset <= size <= LARGEST:
-                shape = max(roundness(moments), 0.005)
-                x, y = contour[:, 0].T
-                edge = np.sort(steepest[y, x])[len(x) // 3]
-                contrast = relief[y, x].sum() / len(x)
-                votes.append((size, say * shape * edge * (edge / contrast) ** 2, contrast, shape))
+        for contour, size in found:
+            shape = max(roundness(cv2.moments(contour)), 0.005)
+            pixels = contour[:, 0, 1] * level.shape[1] + contour[:, 0, 0]
+            edge = sorted(steepest.take(pixels).tolist())[len(pixels) // 3]
+            contrast = sum(relief.take(pixels).tolist()) / len(pixels)
+            votes.append((size, say * shape * edge * (edge / contrast) ** 2, contrast, shape))
     return np.reshape(votes, (-1, 4)).T
+
+
+def _outlines(patches: np.ndarray, inset: float) -> Iterator[tuple[np.ndarray, float]]:
+    """The outer contours of the patches that may vote, with their objects' diameters."""
+    contours, _ = cv2.findContours(patches.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    for contour in contours:
+        if 12 < len(contour) < 5 * LARGEST and (area := -cv2.contourArea(contour, True)) > 0:
+            size = 2 * math.sqrt(area / math.pi) + 1 + 2 * inset
+            if SMALLEST + 2 * inset <= size <= LARGEST:
+                yield contour, size
 
 
 def roundness(moments: dict[str, float]) -> float:

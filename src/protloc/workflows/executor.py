@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import cv2
 import loky
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from protloc.core.progress import progress
@@ -40,6 +41,7 @@ def map_rows(
     again; without it, that is an error.
     """
     jobs = min(settings.jobs or min(loky.cpu_count(), total // ROWS_FOR_A_WORKER), total)
+    _keep_freed_memory()
     outcomes: Iterator[Outcome]
     if settings.scheduler:
         from protloc.workflows.cluster import map_on_cluster
@@ -65,7 +67,17 @@ def _threads(limit: int | None) -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
+def _keep_freed_memory() -> None:
+    """Spare each row a thousand page faults, a fifth of its time.
+
+    glibc returns freed memory to the system, except twice the largest block (up to 32 MB) that it
+    has seen freed: see `M_MMAP_THRESHOLD` in mallopt(3).
+    """
+    np.empty(30_000_000, np.uint8)
+
+
 def _start_worker() -> None:
+    _keep_freed_memory()
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to answer.
 

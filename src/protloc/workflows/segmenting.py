@@ -1,5 +1,6 @@
 """A field's cells and their model-free measures, through the cache."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,9 +19,11 @@ from protloc.workflows.cache import Arrays, cached
 
 
 def fingerprint(field: Field) -> str:
-    """The same for one picture under any name, bit depth or gain."""
+    """The same for one picture under any name, bit depth or gain. Label stores keep it."""
     image = field.channels.get("protein", next(iter(field.channels.values())))
-    return digest(image[:, 1:] > image[:, :-1])[:16]
+    rises = image[:, 1:] > image[:, :-1]
+    header = repr((rises.dtype.str, rises.shape)).encode()
+    return hashlib.sha256(header + rises.tobytes()).hexdigest()[:16]
 
 
 @dataclass
@@ -30,26 +33,31 @@ class Segmented:
     field: Field
     unit: Unit | None
 
+    @property
+    def _unit(self) -> Unit:
+        return self.unit or default_unit(self.field)
+
     @cached_property
     def key(self) -> str:
         field = self.field
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
-            self.unit or default_unit(field),
+            self._unit,
             *(code_digest("segmentation/*.py"), code_digest("core/*.py")),
         )
 
     @cached_property
     def cells(self) -> Cells:
         found = cached(digest(self.key, "cells"), self._find)
-        return Cells(
-            found["labels"], found.get("nuclei"), found["unit"].item(), found["scale"].item()
-        )
+        labels, *nuclei = found["masks"].astype(np.int32)
+        return Cells(labels, nuclei[0] if nuclei else None, self._unit, found["scale"].item())
 
     def _find(self) -> Arrays:
         cells = find_cells(self.field, self.unit)
-        return {name: np.asarray(value) for name, value in vars(cells).items() if value is not None}
+        masks = [cells.labels] if cells.nuclei is None else [cells.labels, cells.nuclei]
+        narrowest = np.min_scalar_type(max(each.max() for each in masks))
+        return {"masks": np.array(masks, narrowest), "scale": np.array(cells.scale)}
 
     @cached_property
     def clean(self) -> Field:
