@@ -21,6 +21,7 @@ from protloc.report.portraits import Portrait
 from protloc.report.wording import counted
 from protloc.webapp.galleries import Galleries
 from protloc.webapp.pictures import Pictures
+from protloc.workflows.feature_file import FEATURE_FILE
 from protloc.workflows.finished_run import FinishedRun
 from protloc.workflows.model import Model
 from protloc.workflows.patterns import cluster_column
@@ -113,7 +114,7 @@ class Desk:
             new = calls.assign(
                 predicted=np.where(run.cells["compartment"] == NO_SIGNAL, "", UNKNOWN)
             )
-            clusters = cluster_column(new, run.path / "features.parquet", run.settings.seed)
+            clusters = cluster_column(new, run.path / FEATURE_FILE, run.settings.seed)
             calls = calls.assign(cluster=clusters.fillna(0).astype(int))
         return calls.assign(predicted="")
 

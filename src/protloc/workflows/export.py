@@ -18,7 +18,7 @@ from protloc.io.sheet import Sheet
 from protloc.io.tables import beside_results, read_csv
 from protloc.report.colours import call_colours, rgb
 from protloc.segmentation.objects import boxes
-from protloc.workflows.feature_file import KEYS, read_features
+from protloc.workflows.feature_file import FEATURE_FILE, KEYS, read_features
 from protloc.workflows.masks import count_series, read_masks
 from protloc.workflows.run_tables import TEXTS, changed_file, finished_record, read_images
 from protloc.workflows.settings import split_names
@@ -87,7 +87,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
 def _export_anndata(
     folder: Path, record: dict[str, Any], cells: pd.DataFrame, images: pd.DataFrame
 ) -> Path:
-    path, feature_file = folder / FORMATS["anndata"], folder / "features.parquet"
+    path, feature_file = folder / FORMATS["anndata"], folder / FEATURE_FILE
     names: list[str] = []
     values = np.zeros((len(cells), 0), np.float32)
     if record["identity"]["command"] == "measure" or record.get("model"):

@@ -17,6 +17,7 @@ from protloc.io.wells import well_name
 from protloc.workflows.catalog import feature_set
 from protloc.workflows.measuring import Measured, Plan
 
+FEATURE_FILE = "features.parquet"
 LINES_IN_A_GROUP = 5000
 METADATA, FEATURE = "Metadata_", "Cells_"
 KEYS = ("row", "cell", "series", "frame")

@@ -9,6 +9,7 @@ from protloc.report.locate import write_locate_report
 from protloc.report.wording import locate_summary, locate_warnings
 from protloc.workflows.agreement import agreement
 from protloc.workflows.attention import attention_gallery
+from protloc.workflows.feature_file import FEATURE_FILE
 from protloc.workflows.model import is_starter
 from protloc.workflows.model_use import model_and_plan
 from protloc.workflows.patterns import cluster_column
@@ -39,7 +40,7 @@ def locate(
     found = screen(sheet, replace(plan, mask_folder=folder.path), settings, folder.path, classifier)
     if plan.features:
         found.cells["cluster"] = cluster_column(
-            found.cells, folder.path / "features.parquet", settings.seed
+            found.cells, folder.path / FEATURE_FILE, settings.seed
         )
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
     folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)

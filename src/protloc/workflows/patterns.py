@@ -9,20 +9,18 @@ import pyarrow.parquet as pq
 
 from protloc.core.locations import UNKNOWN
 from protloc.learning.clusters import MAX_FITTED, fit_patterns
+from protloc.workflows.feature_file import METADATA
 
 
 def cluster_column(cells: pd.DataFrame, feature_file: Path, seed: int) -> pd.Series:
     """Empty for cells that are not unknown. The file, line for line, is never held whole."""
     clusters = pd.Series(pd.NA, cells.index, "Int64")
     unknown = (cells["predicted"] == UNKNOWN).to_numpy()
-    names = [
-        name for name in pq.read_schema(feature_file).names if not name.startswith("Metadata_")
-    ]
+    names = [name for name in pq.read_schema(feature_file).names if not name.startswith(METADATA)]
     if unknown.any() and names:
         sampled = np.zeros(len(cells), bool)
-        sampled[np.random.default_rng(seed).permutation(np.flatnonzero(unknown))[:MAX_FITTED]] = (
-            True
-        )
+        shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(unknown))
+        sampled[shuffled[:MAX_FITTED]] = True
         assign = fit_patterns(np.concatenate(list(_lines(feature_file, names, sampled))), seed)
         clusters[unknown] = np.concatenate(
             [assign(X) for X in _lines(feature_file, names, unknown)]

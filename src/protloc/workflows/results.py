@@ -15,13 +15,14 @@ from protloc.core.files import atomic_path
 from protloc.io.columns import holds_files
 from protloc.io.sheet import Sheet
 from protloc.io.tables import read_csv, write_csv
+from protloc.workflows.feature_file import FEATURE_FILE
 from protloc.workflows.measuring import FAILED, OK
 from protloc.workflows.settings import Settings
 
 RECORD = "run.json"
 #: All that a command may write, apart from the label store, which no run ever replaces.
 OUTPUTS = (
-    *("report.html", "metrics.json", "features.parquet", "images.csv", "cells.csv", "proteins.csv"),
+    *("report.html", "metrics.json", FEATURE_FILE, "images.csv", "cells.csv", "proteins.csv"),
     *("changes.csv", "moves.csv", "replicates.csv", "levels.csv", "doses.csv", "courses.csv"),
     *("tissue.csv", "cells.h5ad"),
 )

@@ -12,7 +12,7 @@ from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions
 from protloc.workflows.calls import call_row, cells_table, images_table
-from protloc.workflows.feature_file import feature_file
+from protloc.workflows.feature_file import FEATURE_FILE, feature_file
 from protloc.workflows.films import FRAME_COLUMNS, call_frames, over_time
 from protloc.workflows.measuring import Plan, measure_rows
 from protloc.workflows.settings import Settings
@@ -42,7 +42,7 @@ def screen(
     due = time.monotonic() + SO_FAR_SECONDS
     with ExitStack() as stack:
         if plan.features:
-            keep = stack.enter_context(feature_file(folder / "features.parquet", sheet, plan))
+            keep = stack.enter_context(feature_file(folder / FEATURE_FILE, sheet, plan))
         for row in measure_rows(sheet, plan, settings):
             if plan.features:
                 keep(row)

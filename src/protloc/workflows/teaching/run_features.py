@@ -13,7 +13,7 @@ from protloc.core.errors import InputError
 from protloc.core.table import FeatureTable
 from protloc.io.sheet import Row
 from protloc.workflows.executor import map_rows
-from protloc.workflows.feature_file import KEYS, METADATA, feature_names
+from protloc.workflows.feature_file import FEATURE_FILE, KEYS, METADATA, feature_names
 from protloc.workflows.featuring import field_features
 from protloc.workflows.finished_run import FinishedRun, same_fields
 from protloc.workflows.imaging import Imaging
@@ -63,7 +63,7 @@ def _measured_alike(run: FinishedRun, pupil: Pupil) -> bool:
 
 def has_features(run: FinishedRun) -> bool:
     """Whether the feature file has the lines of `cells.csv`, which a user may have sorted."""
-    path = run.path / "features.parquet"
+    path = run.path / FEATURE_FILE
     if not path.is_file():
         return False
     stored = pq.read_table(path, columns=[METADATA + name for name in KEYS])
@@ -72,7 +72,7 @@ def has_features(run: FinishedRun) -> bool:
 
 def _stored(run: FinishedRun, names: tuple[str, ...], lines: np.ndarray) -> Iterator[Batch]:
     end = 0
-    with pq.ParquetFile(run.path / "features.parquet") as file:
+    with pq.ParquetFile(run.path / FEATURE_FILE) as file:
         for group in range(file.num_row_groups):
             start, end = end, end + file.metadata.row_group(group).num_rows
             own = lines[(start <= lines) & (lines < end)]
