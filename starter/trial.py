@@ -14,8 +14,9 @@ from starter.sources import FOLDS
 #: that it has decoys for, and patterns that it has never seen come in these proportions.
 PRECISION = 0.88
 MIX = {"stain": 0.6, "decoy": 0.25, "unseen": 0.15}
-#: The share of cells of its locations that are set aside as too far from every example.
-FALSE_ALARMS = 0.01
+#: The share of cells of its locations that are set aside as too far from every example. Cells
+#: from other microscopes lie farther out, so many more of those are.
+FALSE_ALARMS = 0.001
 
 
 @dataclass(frozen=True)
