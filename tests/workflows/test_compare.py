@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from typer.testing import CliRunner
 
 import protloc
 from protloc.cli.app import app
+from protloc.io.inputs import open_input
 from protloc.io.tables import read_csv
+from protloc.workflows.comparing.subfolders import with_folder_conditions
 
 RATIO = "nuclear_ratio"
 ODD_NAME = "<b>$x$ & 1"
@@ -124,6 +127,25 @@ def test_subfolders_are_the_conditions_if_one_is_the_control(sheet, model, tmp_p
     assert "known locations" not in page(found)
     with pytest.raises(protloc.InputError, match=r"subfolder.*protloc scan"):
         compare(tmp_path / "in", tmp_path / "other", control="mock")
+
+
+def nested(sheet, folder, outer_names):
+    """The first six images, as `outer/condition/well.tif` under each of the names."""
+    for outer, number in product(outer_names, range(6)):
+        home = folder / outer / ("DMSO" if number < 3 else "drug")
+        home.mkdir(parents=True, exist_ok=True)
+        shutil.copy(sheet.with_name(f"{number}.tif"), home / f"well_B0{number + 1}.tif")
+    return open_input(folder)
+
+
+def test_subfolders_that_may_be_proteins_are_not_pooled(sheet, tmp_path):
+    with pytest.raises(protloc.InputError, match=r"p21, p38 could be proteins.*protloc scan"):
+        with_folder_conditions(nested(sheet, tmp_path, ["p21", "p38"]), "DMSO")
+
+
+def test_a_plate_folder_holds_both_conditions(sheet, tmp_path):
+    read = with_folder_conditions(nested(sheet, tmp_path, ["plate1", "plate2"]), "DMSO")[0].table
+    assert read.groupby("plate")["condition"].nunique().to_dict() == {"plate1": 2, "plate2": 2}
 
 
 def test_changes_have_one_line_for_each_protein_condition_and_measure(result):

@@ -112,8 +112,16 @@ def plate_of(replicates, rows_in_a_well, **columns):
         plate_of([*range(9)] * 4, 9),
         plate_of([1, 2, 3] * 4, 3, field=[1, 2, 3] * 4),
         plate_of([1, 2, 3] * 4, 3, plate="P1"),
+        plate_of([1, 1, 2, 2] * 4, 4, field=[1, 1, 2, 2] * 4),
     ],
-    ids=["down the sheet", "by condition", "by well", "as the fields", "on one plate"],
+    ids=[
+        "down the sheet",
+        "by condition",
+        "by well",
+        "as the fields",
+        "on one plate",
+        "as crops' fields",
+    ],
 )
 def test_numbered_rows_of_one_well_are_not_replicates(sheet):
     with pytest.raises(InputError, match=r"Well A01 .*one replicate.*`plate` column"):
@@ -124,6 +132,7 @@ def test_numbered_rows_of_one_well_are_not_replicates(sheet):
     ("sheet", "could_be_fields"),
     [
         (plate_of([1, 2, 3] * 4, 3), True),
+        (plate_of([1, 1, 2, 2, 3, 3] * 4, 6), True),
         (plate_of([1, 1, 2, 2, 3, 3] * 4, 6, field=[1, 2] * 12), False),
         (plate_of([1, 2, 3] * 4, 3, plate=[1, 2, 3] * 4), False),
     ],

@@ -22,7 +22,7 @@ from protloc.io.schemes import ATLAS, Name, imager_names, pattern_names
 from protloc.io.series import one_row_a_series
 from protloc.io.sheet import Sheet, some_of
 
-_BATCH_FOLDER = re.compile(
+BATCH_FOLDER = re.compile(
     r"(?i)(?:plate|day|rep(?:licate)?|exp(?:eriment)?|run|batch|pos)[-_ ]?\d.*"
 )
 _SHOWN_FIRST = ("location", "plate", "well", "field", "time")
@@ -195,7 +195,7 @@ def _add_folders(fields: list[_Field], scheme: str, options: ReadOptions) -> lis
     if depth is None or "/" in (options.pattern or ""):
         return []
     names = {name for found in fields for name in found.folders[depth : depth + 1]}
-    are_batches = all(map(_BATCH_FOLDER.fullmatch, names)) or (are_plates and bool(scheme))
+    are_batches = all(map(BATCH_FOLDER.fullmatch, names)) or (are_plates and bool(scheme))
     are_classes = len(names) > 1 and not are_batches and not options.plate_map
     are_classes = are_classes and "location" not in fields[0].columns
     for found in fields:

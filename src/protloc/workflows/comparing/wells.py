@@ -31,11 +31,12 @@ def check_wells(rows: pd.DataFrame, sheet: Sheet) -> list[str]:
         numbered_on = level["well"].nunique() > 1 and level["replicate"].is_unique
         for name, well in level.groupby("well", sort=False):
             is_repeated = not well["plate"].iat[0] and well["recurs"].any()
-            one_row_each = well["replicate"].is_unique
-            counts_rows = numbered_on or len(well) > MOST_EXPERIMENTS or well["field"].is_unique
-            if not is_repeated or (one_row_each and counts_rows):
+            n_names, n_fields = well["replicate"].nunique(), well["field"].nunique()
+            n_pairs = len(well[["replicate", "field"]].drop_duplicates())
+            counts_rows = n_names == len(well) and (numbered_on or n_names > MOST_EXPERIMENTS)
+            if not is_repeated or counts_rows or n_names == n_fields == n_pairs:
                 raise _refusal(well, sheet)
-            if one_row_each:
+            if n_pairs == n_names:  # No `field` column shows that a name has several fields.
                 doubtful.append(name)
     warning = (
         f"These wells have several `replicate` names, which are taken as separate experiments: "
