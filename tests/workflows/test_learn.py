@@ -42,7 +42,8 @@ def train_prototypes(screen, folder):
 
 
 def remembered(model):
-    return Counter(";".join(sorted(labels)) for labels in model.memory.labels)
+    cells = model.memory.take(~model.memory.context.copies)
+    return Counter(";".join(sorted(labels)) for labels in cells.labels)
 
 
 def test_a_reviewed_class_is_learned_without_any_image(screen, result, tmp_path):

@@ -3,6 +3,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from helpers.sheets import write_sheet
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
@@ -111,3 +112,20 @@ def test_values_come_back_as_they_were_stored(tmp_path, value):
         content = storage.decode(storage.read_manifest(archive, tmp_path), archive)
     assert content["value"] == value
     np.testing.assert_array_equal(content["array"], array, strict=True)
+
+
+def test_a_zipped_document_is_no_model(labelled_sheet, tmp_path):
+    with zipfile.ZipFile(tmp_path / "thesis.docx", "w") as document:
+        document.writestr("word/document.xml", "a year's work")
+    with pytest.raises(protloc.InputError, match="no model"):
+        protloc.train(labelled_sheet, tmp_path / "thesis.docx", overwrite=True)
+
+
+def test_a_model_remembers_labelled_cells_with_their_copies(tmp_path, monkeypatch):
+    monkeypatch.setattr("protloc.workflows.teaching.memory.REMEMBERED_CELLS", 5)
+    rows = [{"location": name} for name in ["Cytosol", "Nucleoli"] * 2]
+    sheet = write_sheet(tmp_path, [*rows, {"location": "", "drawn": "Cytosol"}])
+    model = load_model(protloc.train(sheet, tmp_path / "m").path)
+    lines_of_a_cell = np.bincount(model.memory.by_cell().context.groups)
+    assert list(lines_of_a_cell) == [3] * 10
+    assert len(model.pictures()) == 4

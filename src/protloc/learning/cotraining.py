@@ -74,19 +74,21 @@ def cotrain(
         samples = [_bootstrap(first.labels, rng) for _ in range(mode)]
         members = [Member.fit(_as_tuned(first.learner), labels, task) for labels in samples]
     rounds: list[dict[str, Any]] = []
+    real = ~task.context.copies
     for name, pool in pools.items():
+        n_candidates = int((pool & real).sum())
         for _ in range(MAX_ROUNDS):
             before, members = members, _round(members, pool, task)
             pairs = list(zip(before, members, strict=True))
-            added = float(np.mean([new.taken.sum() - old.taken.sum() for old, new in pairs]))
+            added = float(np.mean([(new.taken & ~old.taken & real).sum() for old, new in pairs]))
             p = float(np.mean([_sameness(old, new, task) for old, new in pairs]))
-            effect = added / int(pool.sum()) / max(p, 1e-12)  # equation 1
+            effect = added / n_candidates / max(p, 1e-12)  # equation 1
             rounds.append(
                 {
                     "mode": mode,
                     "pool": name,
                     "round": len(rounds) + 1,
-                    "candidates": int(pool.sum()),
+                    "candidates": n_candidates,
                     "added": added,
                     "p": p,
                     "effect": effect,
@@ -131,7 +133,8 @@ def _sameness(old: Member, new: Member, task: Task) -> float:
     """The mean over labels of Student's p between two rounds' scores of the lines both learned."""
     if new is old:
         return 1.0
-    a, b = (each.learner.scores(task.X[old.taken]).signed() for each in (old, new))
+    X = task.X[old.taken & ~task.context.copies]
+    a, b = (each.learner.scores(X).signed() for each in (old, new))
     freedom = max(len(a) - 1, 1)
     error = np.sqrt((a.var(axis=0) + b.var(axis=0)) / freedom) + 1e-9
     return float(np.mean(2 * stdtr(2 * freedom, -np.abs(a.mean(axis=0) - b.mean(axis=0)) / error)))

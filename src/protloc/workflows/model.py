@@ -4,6 +4,7 @@ import hashlib
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +24,7 @@ from protloc.workflows.catalog import feature_set
 from protloc.workflows.imaging import Imaging
 from protloc.workflows.recipe import Recipe
 from protloc.workflows.settings import Settings
-from protloc.workflows.storage import decode, read_manifest, write_archive
+from protloc.workflows.storage import MANIFEST, decode, read_manifest, write_archive
 
 FORMAT = "protloc model"
 FORMAT_VERSION = 1
@@ -153,7 +154,9 @@ def model_path(path: Path | str | None) -> Path:
 
 def is_model_file(path: Path) -> bool:
     path = model_path(path)
-    return path.is_file() and zipfile.is_zipfile(path) and path.suffix.lower() != ".xlsx"
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+    return False
 
 
 def _named(model: Model, path: Path) -> Model:

@@ -75,7 +75,7 @@ def _seen_before(found: ReviewLesson, pupil: Pupil) -> np.ndarray:
         return np.zeros(len(examples), bool)
     pictures = model.pictures()
     if found.by_protein:
-        proteins = set(map(label_key, model.proteins.values()))
+        proteins = set(map(label_key, model.proteins.values())) - {""}
         pictures |= {k for k, name in found.lesson.proteins.items() if label_key(name) in proteins}
     groups = examples.context.groups
     return np.isin(groups, groups[[image in pictures for image in examples.images]])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 from sklearn.base import clone
@@ -34,12 +35,15 @@ class Lesson:
     def take(self, lines: np.ndarray) -> "Lesson":
         lines = np.arange(len(self.examples))[lines]
         portraits = tuple(self.portraits[i] for i in lines) if self.portraits else ()
-        return Lesson(self.examples.take(lines), self.proteins, portraits)
+        examples = self.examples.take(lines)
+        pictures = set(examples.images.tolist())
+        proteins = {image: name for image, name in self.proteins.items() if image in pictures}
+        return Lesson(examples, proteins, portraits)
 
     def counts(self) -> Counter[str]:
         """The cells of each class."""
-        real = self.examples.take(~self.examples.context.copies)
-        return Counter(name for labels in real.labels for name in labels)
+        real = compress(self.examples.labels, ~self.examples.context.copies)
+        return Counter(name for labels in real for name in labels)
 
     def counted(self) -> str:
         """Such as `Cytosol (12), Nucleoli (10)`."""
@@ -86,9 +90,14 @@ class Pupil:
 
     def teach(self, lesson: Lesson, seed: int = 0) -> Model:
         """A new model that knows the lesson too."""
+        if self.shows_prototypes:  # A copy would be shown with its clean cell's picture.
+            lesson = lesson.take(~lesson.examples.context.copies)
         if self.model is not None:
             return _taught(self.model, lesson, seed)
-        classifier = self.recipe.classifier(seed).fit(lesson.examples)
+        classifier = self.recipe.classifier(seed)
+        if not classifier.learner.semi_supervised:
+            lesson = lesson.take(np.array(list(map(bool, lesson.examples.labels)), bool))
+        classifier.fit(lesson.examples)
         about = f"Trained with recipe {self.recipe.name} on these cells: {lesson.counted()}."
         model = Model(self.recipe, self.imaging, classifier, None, self.unmixing, (about,))
         return _remembering(model, _numbered(lesson), np.zeros(len(lesson.examples), bool), seed)
