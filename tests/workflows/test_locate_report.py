@@ -16,6 +16,7 @@ from protloc.io.options import ReadOptions
 from protloc.io.simulation import simulate_field
 from protloc.report.colours import call_colours
 from protloc.report.wording import locate_summary, locate_warnings
+from protloc.workflows.agreement import agreement
 from protloc.workflows.swaps import swap_warning
 
 SWAP = {"protein_image": "nucleus_image", "nucleus_image": "protein_image"}
@@ -88,7 +89,11 @@ def test_a_film_that_changes_says_from_what_to_what(tmp_path, three_class_model)
 
 @pytest.mark.parametrize(
     ("last", "expected"),
-    [("Nucleoplasm", ""), ("Nucleoli", "Nucleoplasm (frame 1), then Nucleoli (frame 2)")],
+    [
+        ("Nucleoplasm", ""),
+        ("Nucleoli", "Nucleoplasm (frame 1), then Nucleoli (frame 2)"),
+        ("none", "Nucleoplasm (frame 1), then no signal (frame 2)"),
+    ],
 )
 def test_a_film_within_one_compartment(tmp_path, three_class_model, last, expected):
     result = locate_film(tmp_path, three_class_model, ["Nucleoplasm", last])
@@ -106,6 +111,14 @@ def test_calls_are_scored_against_the_locations_that_the_model_knows(tmp_path, t
         assert "in 1 of 3 images (33%)" in text
         assert "another location (1), no signal or no cells (1). Not scored: 1 image" in text
     assert mean_of(page, r"Cell \d+ of s4_3_").max() < 40  # Noise is not stretched to white.
+
+
+def test_no_signal_can_be_the_right_answer():
+    images = pd.DataFrame({"predicted": ["no signal", "Golgi", "no signal", "Golgi"]})
+    given = pd.Series(["No signal", "Golgi", "Golgi", "unknown"])
+    assert agreement(given, images, ["Golgi"])[0].endswith(
+        "2 of 3 images (67%). The others: no signal or no cells (1)."
+    )
 
 
 def summary_of(predicted, best_guess, compartment, confidence=0.6):

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from protloc.core.locations import NO_SIGNAL, UNKNOWN, format_label_set, parse_label_sets
+from protloc.core.locations import NO_SIGNAL, UNKNOWN, format_label_set, label_key, parse_label_sets
 from protloc.report.wording import counted, percent
 
 
 def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) -> tuple[str, ...]:
     """Sentences on the images whose every given location is one of the `classes`."""
+    classes = (*classes, NO_SIGNAL)
+    given = given.mask(given.map(label_key) == UNKNOWN, "")
     labels = pd.Series(parse_label_sets(given.tolist(), classes), given.index, object)
     is_labelled, is_known = labels.map(bool), labels.map(frozenset(classes).issuperset)
     scored = is_labelled & is_known
     if not scored.any():
         return ()
     calls = images.loc[scored, "predicted"]
-    total, same = len(calls), int((calls == labels[scored].map(format_label_set)).sum())
-    unknown, blank = int((calls == UNKNOWN).sum()), int(calls.isin([NO_SIGNAL, ""]).sum())
+    wrong = calls[calls != labels[scored].map(format_label_set)]
+    total, same = len(calls), len(calls) - len(wrong)
+    unknown, blank = int((wrong == UNKNOWN).sum()), int(wrong.isin([NO_SIGNAL, ""]).sum())
     rest = {
         "another location": total - same - unknown - blank,
         "unknown": unknown,

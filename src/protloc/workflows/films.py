@@ -78,12 +78,14 @@ def _shift(frames: list[Frame]) -> str:
 
 
 def _move(frames: list[Frame]) -> str:
-    """The change between named locations."""
+    """The change between named locations, or between signal and none."""
     counts = Counter(frame["predicted"] for frame in frames)
+    common = {name for name, count in counts.items() if count >= LEAST_SHARE * len(frames)}
+    if NO_SIGNAL not in common:
+        common.discard(UNKNOWN)
     first_frames: dict[str, int] = {}
     for frame in frames:
-        name = frame["predicted"]
-        if name not in (UNKNOWN, NO_SIGNAL) and counts[name] >= LEAST_SHARE * len(frames):
-            first_frames.setdefault(name, frame["frame"])
+        if (name := frame["predicted"]) in common:
+            first_frames.setdefault("signal" if name == UNKNOWN else name, frame["frame"])
     stages = [f"{name.replace(';', ' and ')} (frame {n})" for name, n in first_frames.items()]
     return ", then ".join(stages) if len(stages) > 1 else ""

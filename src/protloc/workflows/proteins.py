@@ -70,7 +70,8 @@ def proteins_table(
     if "location" in sheet.table:
         table["location"] = sheet.table["location"].groupby(line_of_row).agg(_all_locations)
     table["n_frames"] = images["n_frames"].groupby(line_of_row).sum()
-    changing = images["over_time"][np.isin(line_of_row, line_of_row[images["over_time"] != ""])]
+    of_changing_lines = np.isin(line_of_row, line_of_row[images["over_time"] != ""])
+    changing = images["over_time"][of_changing_lines & (images["n_frames"] > 1)]
     courses = changing.groupby(line_of_row[changing.index]).agg(pooled_course)
     table["over_time"] = courses.reindex(table.index, fill_value="").astype("str")
     table["go_id"] = table["predicted"].map(go_ids)
