@@ -125,6 +125,6 @@ PATTERNS = (
     Pattern("Nucleoplasm", nucleoplasm, 2),
     Pattern("Nucleoli", nucleoli, 2),
     Pattern("Mitochondria", mitochondria, 2.5),
-    Pattern("Plasma membrane", membrane, 2),
+    Pattern("Plasma membrane", membrane, 2, fine=True),
     Pattern("Microtubules", microtubules, 0.7, fine=True),
 )
