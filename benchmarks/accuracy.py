@@ -19,10 +19,11 @@ RESHUFFLES = 3
 
 
 def measured(folder: Path, imaging: Imaging | None = None) -> Dataset:
-    """The default features of the sheet in `folder`."""
+    """The default features of the sheet in `folder`; given a model's `imaging`, only for testing."""
     settings = Settings.of({})
     sheet = open_input(folder / "sheet.csv", settings.read)
-    return Dataset.measure(sheet, load_recipe(), settings, imaging)
+    recipe = replace(load_recipe(), copies=()) if imaging else load_recipe()
+    return Dataset.measure(sheet, recipe, settings, imaging)
 
 
 def _reshuffled(validation: Validation, seed: int) -> dict:
