@@ -19,7 +19,7 @@ RESHUFFLES = 3
 
 
 def measured(folder: Path, imaging: Imaging | None = None) -> Dataset:
-    """The default features of the sheet in `folder`; given a model's `imaging`, only for testing."""
+    """The default features of the sheet in `folder`. With `imaging`, they are test images."""
     settings = Settings.of({})
     sheet = open_input(folder / "sheet.csv", settings.read)
     recipe = replace(load_recipe(), copies=()) if imaging else load_recipe()
