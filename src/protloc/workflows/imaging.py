@@ -50,6 +50,11 @@ class Imaging:
             if role not in has:
                 raise missing_role(role)
 
+    @property
+    def calibrated(self) -> bool:
+        """False for whole images learned without a pixel size: one would change their outlines."""
+        return bool(self.pixel_size_um) or self.unit == "cell" or self.stain == "ihc"
+
     def scale_of(self, field: Field, cells: Cells) -> float:
         """`Cells.scale`, or where nothing in the picture gives one, this scale carried over."""
         return self.scale / self.zoom(field, cells) if has_no_scale(cells) else cells.scale

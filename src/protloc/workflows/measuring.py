@@ -10,6 +10,7 @@ import numpy as np
 
 from protloc.core.cells import Unit
 from protloc.core.errors import InputError
+from protloc.core.field import Field
 from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.core.table import FeatureTable
 from protloc.features.surroundings import surroundings
@@ -39,6 +40,9 @@ class Plan:
     with_surroundings: bool = False
     #: The result folder that gets the label images.
     mask_folder: Path | None = None
+
+    def segmented(self, view: Field) -> Segmented:
+        return Segmented(view, self.unit, self.imaging is None or self.imaging.calibrated)
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def segment_row(row: Row, plan: Plan) -> Iterator[Segmented]:
     for each in read_fields(row, plan.read):
         if plan.imaging:
             plan.imaging.check(each)
-        yield Segmented(each, plan.unit)
+        yield plan.segmented(each)
 
 
 def _measure(row: Row, plan: Plan) -> Measured:

@@ -89,7 +89,9 @@ def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
 def _likeliest_imaging(model: Model, fields: list[Field]) -> Imaging:
     """Pictures of another size may be magnified or merely cropped. Novelty tells which."""
     imaging = model.imaging
-    views = [Segmented(field, imaging.unit) for field in fields if imaging.unit == "image"]
+    if imaging.unit == "cell":
+        return imaging
+    views = [Segmented(field, imaging.unit, imaging.calibrated) for field in fields]
     views = [view for view in views if has_no_scale(view.cells) and len(view.table)]
     if not views:
         return imaging

@@ -1,7 +1,7 @@
 """A field's cells and their model-free measures, through the cache."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class Segmented:
 
     field: Field
     unit: Unit | None
+    #: Whether the field's pixel size may guide the outlines.
+    calibrated: bool = True
 
     @property
     def _unit(self) -> Unit:
@@ -43,7 +45,7 @@ class Segmented:
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
-            self._unit,
+            *(self._unit, self.calibrated),
             *(code_digest("segmentation/*.py"), code_digest("core/*.py")),
         )
 
@@ -54,7 +56,8 @@ class Segmented:
         return Cells(labels, nuclei[0] if nuclei else None, self._unit, found["scale"].item())
 
     def _find(self) -> Arrays:
-        cells = find_cells(self.field, self.unit)
+        field = self.field if self.calibrated else replace(self.field, pixel_size_um=None)
+        cells = find_cells(field, self.unit)
         masks = [cells.labels] if cells.nuclei is None else [cells.labels, cells.nuclei]
         narrowest = np.min_scalar_type(max(each.max() for each in masks))
         return {"masks": np.array(masks, narrowest), "scale": np.array(cells.scale)}

@@ -104,7 +104,7 @@ class ImagingProbe:
             spoiled = {role: image.astype(np.float32) for role, image in spoil(before).items()}
             channels = {**before.field.channels, **spoiled}
             # Cells are found anew, since their outlines may follow the protein.
-            after = Segmented(replace(before.field, channels=channels), before.unit)
+            after = self.plan.segmented(replace(before.field, channels=channels))
             if len(after.table):
                 old, new = (self._measures(protein, each, own) for each in (before, after))
                 for kind, found in differences.items():

@@ -20,7 +20,6 @@ from protloc.workflows.imaging import Imaging
 from protloc.workflows.measuring import Plan
 from protloc.workflows.model import feature_versions
 from protloc.workflows.places import matching_cells
-from protloc.workflows.segmenting import Segmented
 from protloc.workflows.teaching.lessons import Pupil
 
 
@@ -87,7 +86,7 @@ def _measure(task: tuple[Row, pd.DataFrame], plan: Plan, imaging: Imaging) -> li
     try:
         for field, own in same_fields(row, plan.read, cells):
             imaging.check(field)
-            segmented = Segmented(field, plan.unit)
+            segmented = plan.segmented(field)
             found, lines = matching_cells(own, segmented.table), own.index.to_numpy()
             if (found >= 0).any():
                 features = field_features(segmented, plan.features, imaging)
