@@ -20,6 +20,8 @@ MAX_LANDMARKS, MAX_INNER_LANDMARKS = 1500, 600
 USUAL_SLOPE = 4.0
 #: A line weighs 1 / (its class's size) to this power. At 1, a rare class draws many false calls.
 BALANCE = 0.75
+#: Mixtures lie between the classes, where only a wide kernel reaches.
+SET_GAMMA, SHARE_GAMMA = 0.8, 0.1
 
 
 class Raw(NamedTuple):
@@ -72,13 +74,15 @@ class DefaultLearner(SelfScoringLearner):
         weights = np.bincount(sets)[sets] ** -BALANCE
         weights /= weights.mean()
         landmarks = sample_lines(sets, n_landmarks, self.random_state)
-        self.set_ridge_ = KernelRidge().fit(X, np.eye(len(self.members_))[sets], weights, landmarks)
+        self.set_ridge_ = KernelRidge(SET_GAMMA).fit(
+            X, np.eye(len(self.members_))[sets], weights, landmarks
+        )
         self.share_ridge_ = None
         if self.multilabel_:
             # Equal shares are only a guess for a mixture, so single locations teach the most.
             sizes = np.maximum(self.members_.sum(axis=1), 1)[sets]
             shares, trust = self.members_[sets] / sizes[:, None], np.where(sizes > 1, 0.1, 1)
-            self.share_ridge_ = KernelRidge().fit(X, shares, trust * weights, landmarks)
+            self.share_ridge_ = KernelRidge(SHARE_GAMMA).fit(X, shares, trust * weights, landmarks)
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         """Standard scores, with extremes drawn in so that one wild feature cannot decide."""

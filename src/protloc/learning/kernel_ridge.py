@@ -8,8 +8,6 @@ from scipy.linalg import cho_factor, cho_solve
 from protloc.learning.base import Part
 from protloc.learning.tuning import blocks
 
-#: For standardised features, over their number.
-GAMMA = 0.8
 PENALTY = 0.15
 
 
@@ -18,11 +16,14 @@ class KernelRidge(Part):
 
     kind = "kernel-ridge"
 
+    def __init__(self, gamma: float) -> None:
+        """`gamma` is for standardised features, and is divided by their number."""
+        self.gamma = gamma
+
     def fit(
         self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, landmarks: np.ndarray
     ) -> Self:
         """`weights` has a value for each line, and `landmarks` holds line numbers."""
-        self.gamma_ = GAMMA / X.shape[1]
         # Half precision halves the model file. The fit adapts to the rounded values.
         self.landmarks_ = X[landmarks].astype(np.float16)
         gram = PENALTY * self._kernel(self.landmarks_.astype(float))
@@ -40,7 +41,8 @@ class KernelRidge(Part):
         return np.concatenate([self._kernel(block) @ self.coefficients_ for block in blocks(X)])
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
-        return np.exp(-self.gamma_ * squared_distances(X, self.landmarks_.astype(float)))
+        squares = squared_distances(X, self.landmarks_.astype(float))
+        return np.exp(-self.gamma / X.shape[1] * squares)
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
