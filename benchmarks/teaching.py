@@ -91,7 +91,7 @@ def learn_time(sheet: Sheet, old: Model, folder: Path) -> str:
     write_csv(table.assign(**files), folder / "new.csv")
     save_model(old, folder / "old.model")
     lines = [
-        "| `protloc learn` from | Cells in the model | Wall time | CPU time |",
+        "| `protloc learn` from | Examples in the model, copies included | Wall time | CPU time |",
         "|---|---|---|---|",
     ]
     for name, path in (("a model without the class", folder / "old.model"), ("`starter`", None)):
