@@ -11,7 +11,7 @@ from protloc.learning import default
 from protloc.learning.base import Context
 from protloc.learning.class_distances import SHRINKAGE, ClassDistances
 from protloc.learning.default import DefaultLearner
-from protloc.learning.kernel_ridge import GAMMA, PENALTY, KernelRidge
+from protloc.learning.kernel_ridge import PENALTY, KernelRidge
 
 CENTRES = np.eye(4, 12)
 
@@ -33,8 +33,8 @@ def test_ridge_on_all_landmarks_is_scikit_learns():
     rng = np.random.default_rng(0)
     X, fresh = rng.normal(size=(2, 40, 12)).astype(np.float16).astype(float)
     targets, weights = rng.normal(size=(40, 3)), rng.uniform(0.2, 3, 40)
-    exact = ExactRidge(PENALTY, kernel="rbf", gamma=GAMMA / 12).fit(X, targets, weights)
-    ours = KernelRidge().fit(X, targets, weights, np.arange(40))
+    exact = ExactRidge(PENALTY, kernel="rbf", gamma=0.4 / 12).fit(X, targets, weights)
+    ours = KernelRidge(0.4).fit(X, targets, weights, np.arange(40))
     np.testing.assert_allclose(ours.predict(fresh), exact.predict(fresh), atol=1e-4)
 
 
