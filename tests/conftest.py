@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,14 @@ import pytest
 # Tests run in a process for each core, where libraries' own threads only fight over the cores.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ.setdefault(name, "1")
+
+MISSING = [name for name in ("torch", "timm") if find_spec(name) is None]
+
+
+def pytest_runtest_setup(item):
+    if MISSING and item.get_closest_marker("deep"):
+        reason = f'{MISSING[0]} is missing: pip install ".[deep]"'
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,4 @@
-import os
-from importlib.util import find_spec
-
 import pytest
-
-MISSING = [name for name in ("torch", "timm") if find_spec(name) is None]
-
-
-def pytest_runtest_setup(item):
-    if MISSING and item.get_closest_marker("deep"):
-        reason = f'{MISSING[0]} is missing: pip install ".[deep]"'
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,8 @@
 """Models of every released format still open, and answer as they did when they were written.
 
-They were trained on simulated fields. `answers-v1.csv` has their calls for the cells of
-`field-v1.ome.tif`, which is simulated too. Never write these files again to make a test pass.
+`starter-v1.model` is the starter model of release 0.1.0, and `taught-starter-v1.model` was taught
+from it. The others were trained on simulated fields. `answers-v1.csv` has their calls for the cells
+of `field-v1.ome.tif`, which is simulated too. Never write these files again to make a test pass.
 """
 
 from pathlib import Path
@@ -16,9 +17,13 @@ from protloc.workflows.segmenting import fingerprint
 
 STORED = Path(__file__).parents[1] / "stored"
 ANSWERS = pd.read_csv(STORED / "answers-v1.csv")
+MODELS = [
+    pytest.param(name, marks=[pytest.mark.deep] * name.startswith(("deep", "plcnn")))
+    for name in ANSWERS["model"].unique()
+]
 
 
-@pytest.mark.parametrize("name", ANSWERS["model"].unique())
+@pytest.mark.parametrize("name", MODELS)
 def test_a_stored_model_answers_as_it_did(name, tmp_path):
     cells = protloc.locate(STORED / "field-v1.ome.tif", tmp_path, model=STORED / name).cells
     expected = ANSWERS[ANSWERS["model"] == name]
@@ -32,9 +37,11 @@ def test_a_picture_keeps_the_fingerprint_that_stored_labels_know_it_by():
     assert fingerprint(Field({"protein": picture})) == "289e696e8032eaf2"
 
 
-def test_a_stored_model_can_still_learn(tmp_path):
+@pytest.mark.parametrize(
+    "name", ["default-v1.model", "starter-v1.model", "taught-starter-v1.model"]
+)
+def test_a_stored_model_can_still_learn(name, tmp_path):
     (tmp_path / "new.csv").write_text(f"image,location\n{STORED / 'field-v1.ome.tif'},New\n")
-    taught = protloc.learn(
-        STORED / "default-v1.model", tmp_path / "new.csv", tmp_path / "new.model"
-    )
-    assert protloc.inspect(taught.path)["model"]["classes"] == ["Cytosol", "New", "Nucleoli"]
+    taught = protloc.learn(STORED / name, tmp_path / "new.csv", tmp_path / "new.model")
+    before, after = (protloc.inspect(p)["model"]["classes"] for p in (STORED / name, taught.path))
+    assert after == sorted([*before, "New"])
