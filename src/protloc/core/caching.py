@@ -14,7 +14,7 @@ def cache_folder() -> Path:
 
 
 def digest(*parts: object) -> str:
-    """A hash of arrays and of values with a stable `repr`, at a tenth of SHA-256's cost."""
+    """A hash of arrays and of values with a stable `repr`."""
     hashed = xxhash.xxh3_128()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -26,6 +26,10 @@ def digest(*parts: object) -> str:
 
 
 @cache
-def code_digest(pattern: str) -> str:
-    """A hash of protloc's own source files, so that an upgrade is never served old results."""
-    return digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].glob(pattern))))
+def code_digest(package: Path = Path(__file__).parents[1]) -> str:
+    """A hash of all of protloc's code and networks, so that no change is served old results.
+
+    It names no module, since a list of them would go stale when code moves.
+    """
+    files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".onnx"))
+    return digest(*(np.fromfile(path, np.uint8) for path in files))

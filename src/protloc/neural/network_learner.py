@@ -102,9 +102,7 @@ class NetworkLearner(PictureLearner):
             self.multilabel_,
             self.random_state,
         )
-        modules = "network", "training", self.kind.replace("-", "_")
-        code = [code_digest(f"neural/{name}.py") for name in modules]
-        settings = self.get_params(), self.started_from_, code
+        settings = self.kind, self.get_params(), self.started_from_, code_digest()
         key = digest(X, truth, train, held, settings)
         training = Training(network, schedule, cache_folder() / key[:2] / f"{key}.safetensors")
         best = training.run((X[train], truth[train]), (X[held], truth[held]))

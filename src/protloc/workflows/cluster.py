@@ -39,7 +39,7 @@ def map_on_cluster(
             f"No Dask scheduler answers at {address} ({error})",
             "Check the address, as in tcp://node:8786.",
         ) from None
-    code = code_digest("**/*.py")
+    code = code_digest()
     flying: deque[tuple[Item, Any]] = deque()
     with client:
         while True:
@@ -64,7 +64,7 @@ def _outcome(row: Item, future: Any, if_fatal: Callable[[Item], Outcome] | None)
 
 
 def _work_with_same_code(work: Callable[[Item], Outcome], row: Item, code: str) -> Outcome:
-    if code_digest("**/*.py") != code:
+    if code_digest() != code:
         raise SetupError(
             "A Dask worker runs another version of protloc, and would measure differently",
             "Install the same version there, and start the workers again.",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from protloc.core.caching import code_digest, digest
+from protloc.core.caching import digest
 from protloc.core.cells import Crop
 from protloc.core.table import FeatureTable
 from protloc.segmentation.perturb import ALTERATIONS
@@ -41,8 +41,7 @@ def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | Non
             crops = [ALTERATIONS[alteration](crop, rng) for crop in crops]
         return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
 
-    source = type(features).__module__.split(".")[1] + "/*.py"
-    identity = (name, features.version, features.revision(), code_digest(source))
+    identity = (name, features.version, features.revision())
     key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, scale, copy)
     return _restore(cached(key, measure), features.names(roles))
 

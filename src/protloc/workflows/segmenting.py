@@ -45,8 +45,7 @@ class Segmented:
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
-            *(self._unit, self.calibrated),
-            *(code_digest("segmentation/*.py"), code_digest("core/*.py")),
+            *(self._unit, self.calibrated, code_digest()),
         )
 
     @cached_property
