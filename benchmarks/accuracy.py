@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import Validation, cross_validate
 from protloc.io.inputs import open_input
+from protloc.model.imaging import Imaging
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 from protloc.stats.splits import assign_folds
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import Validation, cross_validate
-from protloc.workflows.imaging import Imaging
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
 
 SETS = ("hpa-cells", "hela", "cho", "randtag")
 RESHUFFLES = 3

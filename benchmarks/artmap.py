@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import cross_validate
 from protloc.io.inputs import open_input
 from protloc.learning.examples import label_matrix
+from protloc.model.recipe import Recipe, load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 from protloc.stats.splits import assign_folds
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import cross_validate
-from protloc.workflows.recipe import Recipe, load_recipe
-from protloc.workflows.settings import Settings
 
 
 def measure(sheet: Path, recipe: Recipe) -> Dataset:

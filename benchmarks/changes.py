@@ -10,14 +10,14 @@ from scipy.stats import binomtest
 
 import protloc
 from benchmarks.simulated_screens import CONTROL, Design, changes_of, simulate
+from protloc.comparison.cells import call_cells
+from protloc.comparison.imaging_check import ImagingCheck
 from protloc.io.inputs import open_input
+from protloc.pipeline.planning import model_and_plan
+from protloc.pipeline.settings import Settings
 from protloc.stats.changes import RATIO, find_changes, level_effects, pool_experiment
 from protloc.stats.dose import response
 from protloc.stats.series import dose_curves, replicate_values
-from protloc.workflows.compare import measure_cells
-from protloc.workflows.comparing.probe import ImagingProbe
-from protloc.workflows.model_use import model_and_plan
-from protloc.workflows.settings import Settings
 
 SCREENS = 200
 #: Simulated screens take these designs in turn.
@@ -126,9 +126,7 @@ class RealCells:
         model, self.plan, _ = model_and_plan(None, self.sheet, settings)
         self.classifier = model.classifier
         classifiers = [self.classifier] * len(self.sheet.table)
-        _, self.cells, self.features, _ = measure_cells(
-            self.sheet, self.plan, settings, classifiers
-        )
+        _, self.cells, self.features, _ = call_cells(self.sheet, self.plan, settings, classifiers)
         self.rng = np.random.default_rng(0)
 
     def screen(self, moves: list[tuple[str, str]], replicates: int) -> pd.DataFrame:
@@ -154,7 +152,7 @@ class RealCells:
             # The slow check of imaging can only take hits away, so this is an upper bound.
             return find_changes(level_effects(experiment))
         classifiers = dict.fromkeys(design["protein"], self.classifier)
-        probe = ImagingProbe(list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0)
+        probe = ImagingCheck(list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0)
         return find_changes(probe.level_effects())
 
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import cross_validate
 from protloc.io.inputs import open_input
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import cross_validate
-from protloc.workflows.recipe import Recipe, load_recipe
-from protloc.workflows.settings import Settings
+from protloc.model.recipe import Recipe, load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 
 SETS = ("cho", "randtag", "hela", "hpa-cells")
 

@@ -10,16 +10,16 @@ import torch
 
 from protloc.core.cells import Crop
 from protloc.core.table import FeatureTable
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import Validation, cross_validate
 from protloc.io.inputs import open_input
 from protloc.learning.fusion import EMBEDDING
+from protloc.model.parts import feature_set
+from protloc.model.recipe import load_recipe
 from protloc.neural.embedding import Picture
-from protloc.workflows.catalog import feature_set
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import Validation, cross_validate
-from protloc.workflows.measuring import segment_row
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.rows import segment_row
+from protloc.pipeline.settings import Settings
 
 #: Cells that fill most of their square, which is the worst case; and whole fields.
 SETS = ("hela", "randtag")

@@ -19,8 +19,8 @@ from protloc.features.pooled import Pooled
 from protloc.io.fields import read_fields
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
-from protloc.io.sheet import Row
-from protloc.workflows.segmenting import Segmented
+from protloc.io.sheets.sheet import Row
+from protloc.pipeline.segmented import Segmented
 
 TURNS = 3
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy import measured
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.recipe import load_recipe
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
 
 SIZES = (1, 2, 5, 10, 20)
 DRAWS = 20

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from protloc.io.images import describe_file
+from protloc.io.formats.files import describe_file
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
 

@@ -13,10 +13,11 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import protloc
+from protloc.core.crops import crop_cells
 from protloc.features.ihc import Ihc
-from protloc.io.stains import ihc_field
-from protloc.segmentation.crops import crop_cells
-from protloc.segmentation.tissue import describe_tissue, find_tissue
+from protloc.io.channels.unmixing import ihc_field
+from protloc.measurement.tissue import measure_tissue
+from protloc.segmentation.tissue import find_tissue
 
 SIDE = 3000
 
@@ -29,7 +30,7 @@ def large_section(path: Path) -> tuple[float, float, float]:
         start = process_time()
         field = ihc_field(picture)
         cells = find_tissue(field)
-        describe_tissue(field, cells)
+        measure_tissue(field, cells)
         found = process_time()
         Ihc().measure(crop_cells(field, cells), Ihc.needs)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -13,10 +13,10 @@ from nyxus import Nyxus
 from scipy import ndimage
 from skimage import measure, segmentation, transform
 
-from protloc.core.resampling import resized
+from protloc.core.labels import boxes
+from protloc.core.resampling import resize
 from protloc.features.zernike import RADIUS, zernike_magnitudes
-from protloc.segmentation.objects import boxes
-from protloc.segmentation.watershed import flooded
+from protloc.segmentation.watershed import watershed
 
 Contest = dict[str, Callable[[], object]]
 
@@ -38,12 +38,12 @@ def _contests() -> dict[str, Contest]:
     peaks = height == cv2.dilate(height, np.ones((3, 3)))
     seeds, everywhere = cv2.connectedComponents(peaks.view(np.uint8))[1], height >= 0
     depths = (2047 * (1 - height)).astype(np.uint16)
-    labels = flooded(height, seeds, height > 0.5)
+    labels = watershed(height, seeds, height > 0.5)
     y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
     disc, picture = (np.hypot(y, x) <= RADIUS).astype(np.int32), height[y + RADIUS, x + RADIUS]
     return {
         "Watershed": {
-            "protloc": lambda: flooded(height, seeds, everywhere),
+            "protloc": lambda: watershed(height, seeds, everywhere),
             "mahotas": lambda: mahotas.cwatershed(depths, seeds),
             "scikit-image": lambda: segmentation.watershed(-height, seeds),
         },
@@ -57,7 +57,7 @@ def _contests() -> dict[str, Contest]:
             ),
         },
         "Shrinking by area": {
-            "protloc": lambda: resized(height, (110, 110)),
+            "protloc": lambda: resize(height, (110, 110)),
             "scikit-image": lambda: transform.resize_local_mean(height, (110, 110)),
             "OpenCV": lambda: cv2.resize(height, (110, 110), interpolation=cv2.INTER_AREA),
         },

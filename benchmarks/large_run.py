@@ -10,10 +10,9 @@ import pyarrow.parquet as pq
 import tifffile
 
 import protloc
-from protloc.core.field import Field
+from protloc.core.field import Field, fingerprint
 from protloc.io.simulation import simulate_field
 from protloc.io.tables import read_csv, write_csv
-from protloc.workflows.segmenting import fingerprint
 
 N_CELLS = 100_000
 

@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import Validation, cross_validate
 from protloc.io.inputs import open_input
 from protloc.io.tables import read_csv, write_csv
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import Validation, cross_validate
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 
 METRICS = ("subset_accuracy", "label_set_accuracy", "recall", "precision", "average_label_accuracy")
 

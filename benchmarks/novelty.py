@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from benchmarks.accuracy import measured
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.novelty import SCORES, novelty_experiment
-from protloc.workflows.recipe import load_recipe
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.novelty import SCORES, novelty_experiment
+from protloc.model.recipe import load_recipe
 
 
 def run(data: Path) -> str:

@@ -20,15 +20,15 @@ from sklearn.svm import SVC
 
 from benchmarks.accuracy import SETS, measured
 from protloc.core.cells import Crop
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import cross_validate
 from protloc.io.fields import read_fields
 from protloc.io.options import ReadOptions
-from protloc.io.sheet import Sheet
-from protloc.workflows.calls import counted_cells
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import cross_validate
-from protloc.workflows.measuring import segment_row
-from protloc.workflows.recipe import load_recipe
+from protloc.io.sheets.sheet import Sheet
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.calls import counted_cells
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.rows import segment_row
 
 FAMILIES = ("intensity", "texture", "granularity", "radial_distribution", "radial_zernikes")
 CLASSIFIERS = (
@@ -97,7 +97,7 @@ def _best_scores(dataset: Dataset, features: Callable[[Crop], dict]) -> tuple[fl
     for row in dataset.sheet.rows():
         segmented = next(segment_row(row, dataset.plan))
         if segmented.crops:
-            counted = counted_cells(segmented.described)
+            counted = counted_cells(segmented.measurements)
             chosen = np.flatnonzero(counted | ~counted.any())
             lines[row.number - 1] = pd.DataFrame(
                 features(scaled(segmented.crops[i], top)) for i in chosen

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from protloc.evaluation.folds import ALWAYS_TRAINS, main_split
+from protloc.evaluation.validation import cross_validate
 from protloc.io.inputs import open_input
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import ALWAYS_TRAINS, main_split
-from protloc.workflows.evaluating.validation import cross_validate
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 
 SIDE = 96
 SMALLER = {"epochs": 10, "batch_size": 16, "learning_rate": 0.005}

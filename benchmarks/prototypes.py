@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.artmap import accuracies, measure
 from protloc.learning.examples import label_matrix
 from protloc.learning.tuning import sample_lines
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.recipe import Recipe, load_recipe
+from protloc.model.recipe import Recipe, load_recipe
+from protloc.pipeline.dataset import Dataset
 
 COUNTS = (1, 5, 20)
 DRAWS = 10

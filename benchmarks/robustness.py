@@ -13,14 +13,14 @@ from scipy import ndimage
 
 from benchmarks.accuracy import measured
 from protloc.core.field import Field
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import call_rows
 from protloc.io.fields import read_fields
 from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import call_rows
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.segmenting import Segmented
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.segmented import Segmented
 
 Change = Callable[[Field, np.random.Generator], Field]
 

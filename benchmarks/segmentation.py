@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.field import Field
-from protloc.core.resampling import zoomed
+from protloc.core.resampling import rescale
 from protloc.io.fields import read_fields
 from protloc.io.inputs import ReadOptions, open_input
-from protloc.segmentation.background import remove_background
+from protloc.measurement.background import remove_background
+from protloc.measurement.cells import measure_cells
 from protloc.segmentation.cells import find_cells
-from protloc.segmentation.describe import describe_cells
 
 ZOOMS = (0.5, 1, 2)
 OUTLINED = {
@@ -51,7 +51,7 @@ def object_f1(folder: Path, name: str = "", zoom: float = 1) -> float:
     total = np.zeros(3)
     for line, field in fields(folder / "sheet.csv", only=("truth", name)):
         truth = cv2.imread(str(folder / line["truth"]), cv2.IMREAD_UNCHANGED).astype(int)
-        channels = {role: zoomed(image, zoom) for role, image in field.channels.items()}
+        channels = {role: rescale(image, zoom) for role, image in field.channels.items()}
         cells = find_cells(replace(field, channels=channels))
         found = cells.labels if cells.nuclei is None else cells.nuclei
         total += matches(
@@ -62,7 +62,7 @@ def object_f1(folder: Path, name: str = "", zoom: float = 1) -> float:
 
 def described(field: Field) -> pd.DataFrame:
     cells = find_cells(field)
-    return pd.DataFrame(describe_cells(field, remove_background(field, cells), cells))
+    return pd.DataFrame(measure_cells(field, remove_background(field, cells), cells))
 
 
 def largest_cells_compartment(field: Field) -> str:

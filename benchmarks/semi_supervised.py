@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from protloc.evaluation.folds import main_split
 from protloc.io.inputs import open_input
 from protloc.learning.examples import Examples
 from protloc.learning.tuning import sample_lines
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 
 TRUSTED_A_CLASS = 10
 #: The share of the pool that is mislabelled; None for a pool with no labels.

@@ -11,9 +11,9 @@ from statistics import median
 import numpy as np
 
 from protloc.io.inputs import open_input
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 
 N_CELLS = 100_000
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.io.inputs import open_input
-from protloc.workflows.model import Model, load_model
-from protloc.workflows.model_use import plan_for
-from protloc.workflows.screening import Screen, screen
-from protloc.workflows.settings import Settings
+from protloc.model.file import load_model
+from protloc.model.model import Model
+from protloc.pipeline.planning import plan_for
+from protloc.pipeline.settings import Settings
+from protloc.runs.screening import Screen, screen
 
 PARENTS = {"Nucleoli fibrillar center": "Nucleoli"}
 SHOWCASE_CHANNELS = ("protein=green,nucleus=blue,body=red", "protein=green,nucleus=blue")

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from protloc.core.table import FeatureTable
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import Validation, cross_validate
 from protloc.features.surf import LENGTH
 from protloc.io.inputs import open_input
+from protloc.model.recipe import load_recipe
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
 from protloc.stats.significance import bayesian_significance, paired_difference
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.folds import main_split
-from protloc.workflows.evaluating.validation import Validation, cross_validate
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
 
 SETS = ("cho", "randtag", "hpa-cells")
 RECIPE = load_recipe("surf-ref")

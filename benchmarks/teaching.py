@@ -14,21 +14,22 @@ import pandas as pd
 
 import protloc
 from benchmarks.large_run import write_large_run
+from protloc.evaluation.validation import call_rows
 from protloc.io.inputs import open_input
-from protloc.io.sheet import Sheet
+from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
-from protloc.webapp.desk import Desk
+from protloc.model.file import load_model, save_model
+from protloc.model.model import Model
+from protloc.model.recipe import load_recipe
+from protloc.model.training import Trainer
+from protloc.pipeline.dataset import Dataset
+from protloc.pipeline.settings import Settings
+from protloc.pipeline.training_set import sheet_training_set
+from protloc.runs.finished import FinishedRun
+from protloc.runs.labels.labelling import Labelling
 from protloc.webapp.review import serving
-from protloc.workflows.dataset import Dataset
-from protloc.workflows.evaluating.validation import call_rows
-from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.model import Model, load_model, save_model
-from protloc.workflows.recipe import load_recipe
-from protloc.workflows.settings import Settings
-from protloc.workflows.teaching.labelling import Labelling
-from protloc.workflows.teaching.lessons import Pupil
-from protloc.workflows.teaching.sheet_lesson import sheet_lesson
+from protloc.webapp.session import Session
 
 NEW, CELLS, DRAWS = "Nucleoli", 10, 4
 #: True once the thumbnails that are in the window have arrived.
@@ -49,19 +50,21 @@ def _right(dataset: Dataset, rows: np.ndarray, classifier: Classifier) -> pd.Dat
 
 def new_class(dataset: Dataset) -> tuple[str, Model]:
     """The table, and a model that lacks the class."""
-    lesson, rows = sheet_lesson(dataset, with_portraits=False)
+    training_set, rows = sheet_training_set(dataset, with_portraits=False)
     folds, rng = dataset.sheet.numbers("fold"), np.random.default_rng(0)
-    is_new = np.array([NEW in labels for labels in lesson.examples.labels])
+    is_new = np.array([NEW in labels for labels in training_set.examples.labels])
     before, after = [], []
     for fold in np.unique(folds):
         tested, trains = np.flatnonzero(folds == fold), folds[rows] != fold
-        old = Pupil(load_recipe(), dataset.imaging, "density").teach(lesson.take(trains & ~is_new))
+        old = Trainer(load_recipe(), dataset.imaging, "density").teach(
+            training_set.take(trains & ~is_new)
+        )
         before.append(_right(dataset, tested, old.classifier))
         for draw in range(DRAWS):
             # Like reviewed cells, they come without copies.
-            offered = np.flatnonzero(trains & is_new & ~lesson.examples.context.copies)
-            taught = lesson.take(rng.choice(offered, CELLS, replace=False))
-            new = Pupil.of(old).teach(taught)
+            offered = np.flatnonzero(trains & is_new & ~training_set.examples.context.copies)
+            taught = training_set.take(rng.choice(offered, CELLS, replace=False))
+            new = Trainer.of(old).teach(taught)
             after.append(_right(dataset, tested, new.classifier).assign(draw=draw))
     was = pd.concat(before).groupby("new").mean()
     now = pd.concat(after).groupby(["new", "draw"]).mean()
@@ -144,10 +147,10 @@ def page_latency(folder: Path) -> str:
         page.click("#retrain")
         page.wait_for_selector(".score", timeout=600_000)
 
-    desks: list[Desk] = []
+    desks: list[Session] = []
     timed(
         "Reading the run, once the program has started",
-        lambda: desks.append(Desk(FinishedRun(out))),
+        lambda: desks.append(Session(FinishedRun(out))),
         1,
     )
     with serving(desks[0]) as address, sync_playwright() as playwright:

@@ -48,3 +48,24 @@ def result(screen, tmp_path):
     from helpers.reviews import copied
 
     return copied(screen.result, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def labelled_sheet(tmp_path_factory):
+    """Simulated: three locations, each with three proteins, each with two images of four cells."""
+    from helpers.sheets import write_sheet
+
+    rows = [
+        {"location": location, "protein": f"{location}-{protein}"}
+        for location in ("Nucleoplasm", "Cytosol", "Nucleoli")
+        for protein in "abc"
+        for _ in range(2)
+    ]
+    return write_sheet(tmp_path_factory.mktemp("labelled"), rows)
+
+
+@pytest.fixture(scope="session")
+def three_class_model(labelled_sheet, tmp_path_factory):
+    import protloc
+
+    return protloc.train(labelled_sheet, tmp_path_factory.mktemp("model") / "three.model").path

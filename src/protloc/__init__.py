@@ -10,20 +10,20 @@ from typing import Any
 from protloc.core.errors import InputError
 
 _HOMES = {
-    "Result": "workflows.results",
-    "compare": "workflows.compare",
-    "demo": "workflows.demo",
-    "evaluate": "workflows.evaluate",
-    "export": "workflows.export",
-    "hpa": "workflows.hpa",
-    "inspect": "workflows.inspect",
-    "learn": "workflows.learn",
-    "locate": "workflows.locate",
-    "measure": "workflows.measure",
+    "Result": "runs.result",
+    "compare": "commands.compare",
+    "demo": "commands.demo",
+    "evaluate": "commands.evaluate",
+    "export": "commands.export",
+    "hpa": "commands.hpa",
+    "inspect": "commands.inspect",
+    "learn": "commands.learn",
+    "locate": "commands.locate",
+    "measure": "commands.measure",
     "review": "webapp.review",
-    "scan": "workflows.scan",
-    "segment": "workflows.segment",
-    "train": "workflows.train",
+    "scan": "commands.scan",
+    "segment": "commands.segment",
+    "train": "commands.train",
 }
 __all__ = ["InputError", *_HOMES]
 

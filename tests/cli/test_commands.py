@@ -13,7 +13,7 @@ from protloc.cli import main
 from protloc.cli.app import COMMANDS
 from protloc.cli.options import READING, RUNNING
 from protloc.io.tables import read_csv
-from protloc.workflows.settings import Options
+from protloc.pipeline.settings import Options
 
 
 @pytest.fixture

@@ -1,24 +1,15 @@
-"""What every feature set promises. A new one is tested as soon as its file exists."""
+"""What every feature set promises. A new one is tested as soon as it is in the registry."""
 
-import importlib
-import inspect
-import pkgutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-import protloc.features
 from protloc.core.cells import Crop
-from protloc.features.base import FeatureSet
+from protloc.features.registry import FEATURE_SETS, feature_class
 
-SETS = {
-    each.name: each
-    for module in pkgutil.iter_modules(protloc.features.__path__)
-    for each in vars(importlib.import_module(f"protloc.features.{module.name}")).values()
-    if inspect.isclass(each) and issubclass(each, FeatureSet) and hasattr(each, "name")
-}
+SETS = {name: feature_class(name) for name in FEATURE_SETS}
 
 
 def role_choices(kind):

@@ -15,10 +15,10 @@ from protloc.features.surf import (
     LENGTH,
     MAX_POINTS,
     Surf,
+    SurfRef,
     describe_points,
     find_points,
 )
-from protloc.features.surf_ref import SurfRef
 
 
 def blotches(seed, side=120):

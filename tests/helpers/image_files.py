@@ -12,7 +12,7 @@ from scipy import ndimage
 from protloc.io.fields import read_fields
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
-from protloc.io.sheet import Row
+from protloc.io.sheets.sheet import Row
 
 
 def noise(*shape, dtype=np.uint16, seed=0):

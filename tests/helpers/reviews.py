@@ -9,8 +9,8 @@ import numpy as np
 from helpers.sheets import write_sheet
 
 import protloc
-from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.teaching.labelling import Labelling
+from protloc.runs.finished import FinishedRun
+from protloc.runs.labels.labelling import Labelling
 
 KNOWN, NEW = ("Cytosol", "Nucleoplasm"), "Nucleoli"
 

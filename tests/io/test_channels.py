@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 from protloc.core.errors import InputError, SetupError
-from protloc.io.channels import roles_from_names
+from protloc.io.channels.roles import roles_from_names
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
 
@@ -265,7 +265,7 @@ def test_ihc_pictures_are_unmixed(tmp_path):
     save(tmp_path / "a.png", (250 * 10**-dab).astype(np.uint8))
     assert list(open_input(tmp_path, ReadOptions("ihc")).table) == ["ihc_image"]
     [field] = fields_of(tmp_path, channels="ihc")
-    assert field.stain == "ihc"
+    assert field.stain.name == "ihc"
     assert np.corrcoef(field.channels["protein"].ravel(), blobs().ravel())[0, 1] > 0.95
     with pytest.raises(InputError, match=r"b\.png: It is not a colour picture"):
         fields_of(save(tmp_path / "b.png", blobs()), channels="ihc")

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from protloc.core.errors import InputError, SetupError
-from protloc.io.folders import scan_folder
+from protloc.io.folders.names import free_names
+from protloc.io.folders.scan import scan_folder
+from protloc.io.folders.schemes import imager_names, pattern_names
 from protloc.io.inputs import open_input
-from protloc.io.names import free_names
 from protloc.io.options import ReadOptions
-from protloc.io.schemes import imager_names, pattern_names
-from protloc.io.sheet_writer import write_sheet
+from protloc.io.sheets.writer import write_sheet
 
 BY_NUMBER = "protein=2,nucleus=1"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -19,7 +19,7 @@ from helpers.image_files import (
 )
 
 from protloc.core.errors import InputError
-from protloc.io.images import describe_file, open_image
+from protloc.io.formats.files import describe_file, open_image
 from protloc.io.inputs import open_input
 
 

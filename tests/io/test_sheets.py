@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from protloc.core.errors import InputError, SetupError
-from protloc.io import grids
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
-from protloc.io.sheet_writer import write_sheet
+from protloc.io.sheets import grids
+from protloc.io.sheets.writer import write_sheet
 
 HEADER = ["protein_image", "location", "protein", "replicate", "dose", "pixel_size_um", "notes"]
 ROWS = [

@@ -3,7 +3,7 @@ import pytest
 from helpers.simulated_tissue import DAB, HAEMATOXYLIN, section
 
 from protloc.core.errors import InputError
-from protloc.io.stains import ihc_field
+from protloc.io.channels.unmixing import ihc_field
 
 #: DAB and haematoxylin of four stripes, the first of which is glass.
 AMOUNTS = np.array([[0, 0], [0.8, 0], [0, 0.5], [0.4, 0.3]])
@@ -21,7 +21,7 @@ def amounts_in(field):
 def test_known_amounts_come_back_whatever_the_lamp_and_the_haematoxylin(haematoxylin):
     field = ihc_field(stripes([250, 228, 190] * 10 ** -(AMOUNTS @ [DAB, haematoxylin])), 0.5)
     assert amounts_in(field) == pytest.approx(AMOUNTS, abs=0.01)
-    assert (field.stain, field.pixel_size_um) == ("ihc", 0.5)
+    assert (field.stain.name, field.pixel_size_um) == ("ihc", 0.5)
     assert "({:.2f}, {:.2f}, {:.2f}) for haematoxylin".format(*haematoxylin) in field.notes[0]
 
 

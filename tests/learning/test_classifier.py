@@ -6,7 +6,7 @@ from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.clusters import candidate_patterns
 from protloc.learning.examples import Examples
-from protloc.workflows.recipe import load_recipe
+from protloc.model.recipe import load_recipe
 
 
 def blobs(classes, seed):

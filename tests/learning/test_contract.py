@@ -13,7 +13,7 @@ from sklearn.base import clone
 import protloc.learning
 from protloc.core.errors import SetupError
 from protloc.learning.base import Context, Learner, Part, Selector
-from protloc.workflows.storage import decode, read_manifest, write_archive
+from protloc.model.archive import decode, read_manifest, write_archive
 
 for module in pkgutil.iter_modules(protloc.learning.__path__):
     importlib.import_module(f"protloc.learning.{module.name}")

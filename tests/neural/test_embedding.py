@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 import protloc
 from protloc.core.cells import Crop
 from protloc.core.errors import InputError, SetupError
-from protloc.workflows.catalog import feature_set
-from protloc.workflows.model import load_model
+from protloc.model.file import load_model
+from protloc.model.parts import feature_set
 
 pytestmark = pytest.mark.deep
 ROLES = ("protein",)

@@ -5,8 +5,8 @@ from helpers.sheets import write_sheet
 import protloc
 from protloc.core.errors import SetupError
 from protloc.learning.base import Context, Learner
-from protloc.workflows.catalog import feature_set, part_class
-from protloc.workflows.model import load_model
+from protloc.model.file import load_model
+from protloc.model.parts import feature_set, part_class
 
 pytestmark = pytest.mark.deep
 

@@ -14,8 +14,8 @@ PathFinder.find_spec = lambda name, *rest: None if name in hidden else find(name
 
 import protloc, protloc.cli.app
 from protloc.core.errors import SetupError
-from protloc.workflows.model import load_model
-from protloc.workflows.recipe import load_recipe
+from protloc.model.file import load_model
+from protloc.model.recipe import load_recipe
 
 def refusal(action):
     try:

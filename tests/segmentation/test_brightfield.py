@@ -3,14 +3,14 @@ import pytest
 from helpers.drawn_cells import count, draw_cells, noisy, overlaps
 
 from protloc.core.field import Field
+from protloc.core.filters import distance_inside, gaussian
 from protloc.segmentation.cells import find_cells
-from protloc.segmentation.filters import blurred, depth
 
 
 def walls(cells, width):
     """1 along each cell's edge."""
-    inside = sum(depth(cells == i) for i in range(1, cells.max() + 1))
-    return blurred((inside > 0) & (inside <= width), 0.8)
+    inside = sum(distance_inside(cells == i) for i in range(1, cells.max() + 1))
+    return gaussian((inside > 0) & (inside <= width), 0.8)
 
 
 def assert_found(image, truth):
@@ -30,8 +30,8 @@ def test_cells_with_walls(diameter, spacing, contrast):
 @pytest.mark.parametrize("diameter", [15, 50])
 def test_dic_relief_under_uneven_light(diameter):
     truth = draw_cells(diameter, 2, 3, 4).cells
-    grains = blurred(np.random.default_rng(0).normal(0, 1, truth.shape), 1.5)
-    thickness = blurred(np.sqrt(depth(truth > 0)) + 3 * grains * (truth > 0), 1)
+    grains = gaussian(np.random.default_rng(0).normal(0, 1, truth.shape), 1.5)
+    thickness = gaussian(np.sqrt(distance_inside(truth > 0)) + 3 * grains * (truth > 0), 1)
     light = np.linspace(-40, 40, truth.shape[1])
     assert_found(60 * sum(np.gradient(thickness)) + light, truth)
 

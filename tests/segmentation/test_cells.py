@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from helpers.drawn_cells import count, draw_cells, noisy, overlaps
 
+from protloc.core import tiles
+from protloc.core.crops import crop_cells
 from protloc.core.field import Field
-from protloc.segmentation import tiles
-from protloc.segmentation.background import remove_background
+from protloc.core.filters import distance_inside
+from protloc.features.alterations import perturb_masks
+from protloc.measurement.background import remove_background
 from protloc.segmentation.cells import find_cells
-from protloc.segmentation.crops import crop_cells
-from protloc.segmentation.filters import depth
-from protloc.segmentation.perturb import perturb_masks
 
 DRAWING = draw_cells()
 
@@ -125,7 +125,7 @@ def test_perturbed_contours_move_but_stay_within_a_tenth_of_the_diameter():
         assert moved.channels is crop.channels
         assert moved.mask[moved.nucleus].all()
         for old, new in ((crop.mask, moved.mask), (crop.nucleus, moved.nucleus)):
-            shifts = (depth(old) + depth(~old))[old != new]
+            shifts = (distance_inside(old) + distance_inside(~old))[old != new]
             assert 0 < shifts.max() <= 0.1 * np.sqrt(4 * old.sum() / np.pi)
 
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from protloc.core.resampling import resized
-from protloc.segmentation.filters import weighted_median
-from protloc.segmentation.objects import boxes
-from protloc.segmentation.tiles import LEAST_SIDE, stitched
+from protloc.core.filters import weighted_median
+from protloc.core.labels import boxes
+from protloc.core.resampling import resize
+from protloc.core.tiles import LEAST_SIDE, stitch
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 9), (50, 60), (33, 119), (100, 17), (99, 119)])
@@ -14,7 +14,7 @@ from protloc.segmentation.tiles import LEAST_SIDE, stitched
 def test_shrinking_averages_as_opencv_does(shape, view):
     image = view(np.random.default_rng(0).random((100, 120), np.float32))
     expected = cv2.resize(image.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
-    np.testing.assert_allclose(resized(image, shape), expected, atol=1e-5)
+    np.testing.assert_allclose(resize(image, shape), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("factor", [1, 1_000_000])
@@ -33,4 +33,4 @@ def test_the_weighted_median_is_that_of_numpy():
 
 def test_tiles_of_a_stack_join_without_a_seam():
     stack = np.random.default_rng(0).random((2, LEAST_SIDE + 77, 9))
-    assert (stitched(stack.shape[1:], 5, lambda tile: stack[:, *tile]) == stack).all()
+    assert (stitch(stack.shape[1:], 5, lambda tile: stack[:, *tile]) == stack).all()

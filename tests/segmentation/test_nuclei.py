@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 from helpers.drawn_cells import count, draw_cells, noisy, overlaps
-from skimage.segmentation import watershed
+from skimage import segmentation
 
-from protloc.segmentation import tiles
-from protloc.segmentation.filters import blurred, depth
+from protloc.core import tiles
+from protloc.core.filters import distance_inside, gaussian
 from protloc.segmentation.nuclei import find_nuclei
-from protloc.segmentation.watershed import flooded
+from protloc.segmentation.watershed import watershed
 
 
 def assert_found(image, truth, overlap=0.8):
@@ -33,8 +33,10 @@ def test_touching_nuclei_are_parted(spacing, rows, columns):
 @pytest.mark.parametrize("side", [2, 3, 6])
 def test_a_colony_is_not_taken_for_one_nucleus(spacing, side):
     truth = draw_cells(30, side, side, spacing).nuclei
-    domes = sum(np.minimum(depth(truth == i) / 8, 1) ** 0.5 for i in range(1, side**2 + 1))
-    assert_found(noisy(blurred(100 * domes, 1)), truth, 0.7)
+    domes = sum(
+        np.minimum(distance_inside(truth == i) / 8, 1) ** 0.5 for i in range(1, side**2 + 1)
+    )
+    assert_found(noisy(gaussian(100 * domes, 1)), truth, 0.7)
 
 
 def test_noiseless_discs():
@@ -96,4 +98,7 @@ def test_watershed_agrees_with_scikit_image():
     tops = height == cv2.dilate(height, np.ones((3, 3)))
     seeds = cv2.connectedComponents(tops.astype(np.uint8))[1]
     mask = height > np.quantile(height, 0.2)
-    assert np.mean(flooded(height, seeds, mask) == watershed(-height, seeds, mask=mask)) > 0.99
+    assert (
+        np.mean(watershed(height, seeds, mask) == segmentation.watershed(-height, seeds, mask=mask))
+        > 0.99
+    )

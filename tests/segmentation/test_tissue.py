@@ -7,14 +7,15 @@ from helpers.simulated_tissue import section
 from PIL import Image
 from skimage.data import immunohistochemistry
 
-from protloc.io.stains import ihc_field
-from protloc.segmentation.describe import COLUMNS
-from protloc.segmentation.tissue import describe_tissue, find_tissue
+from protloc.io.channels.unmixing import ihc_field
+from protloc.measurement.columns import COLUMNS
+from protloc.measurement.tissue import measure_tissue
+from protloc.segmentation.tissue import find_tissue
 
 
 def described(picture, unit=None):
     field = ihc_field(picture)
-    return pd.DataFrame(describe_tissue(field, find_tissue(field, unit)))
+    return pd.DataFrame(measure_tissue(field, find_tissue(field, unit)))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_the_users_mask_limits_what_is_measured():
     mask[330:, :320] = 7
     field = replace(ihc_field(picture), mask=mask)
     for unit, cell in (("image", 1), ("cell", 7)):
-        table = pd.DataFrame(describe_tissue(field, find_tissue(field, unit)))
+        table = pd.DataFrame(measure_tissue(field, find_tissue(field, unit)))
         assert table[["cell", "area", "compartment"]].to_numpy().tolist() == [
             [cell, 310 * 320, "cytoplasmic"]
         ]

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from protloc.webapp.desk import Desk
+from protloc.runs.finished import FinishedRun
 from protloc.webapp.review import serving
-from protloc.workflows.finished_run import FinishedRun
+from protloc.webapp.session import Session
 
 
 @pytest.fixture
@@ -12,5 +12,5 @@ def serve():
     """Starts a server on a folder, until the test ends, and gives its address."""
     with ExitStack() as servers:
         yield lambda folder, images=None, model=None: servers.enter_context(
-            serving(Desk(FinishedRun(folder, images), model))
+            serving(Session(FinishedRun(folder, images), model))
         )

@@ -16,9 +16,9 @@ from helpers.reviews import NEW, copied, label, lines_of
 
 import protloc
 from protloc import InputError
-from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.model import load_model
-from protloc.workflows.teaching.labelling import Labelling
+from protloc.model.file import load_model
+from protloc.runs.finished import FinishedRun
+from protloc.runs.labels.labelling import Labelling
 
 
 class Client:

@@ -99,12 +99,13 @@ def hpa(
     overwrite: Overwrite = False,
 ) -> None:
     """Download Human Protein Atlas images and write their sheet."""
-    from protloc.workflows import hpa as workflow
+    from protloc.io.atlas.client import SITE
+    from protloc.io.atlas.download import CREDIT, SHEET
 
-    sheet = workflow.hpa(
-        genes, out, tissue=tissue, limit=limit, site=site or workflow.SITE, overwrite=overwrite
+    sheet = protloc.hpa(
+        genes, out, tissue=tissue, limit=limit, site=site or SITE, overwrite=overwrite
     )
-    echo(workflow.CREDIT)
-    echo(f"Wrote {out / workflow.SHEET}. Rows: {len(sheet)}.")
+    echo(CREDIT)
+    echo(f"Wrote {out / SHEET}. Rows: {len(sheet)}.")
     if missing := sheet.attrs["missing"]:
         end_with_failures(missing, f"Genes and images that are missing: {len(missing)}.")

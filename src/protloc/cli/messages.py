@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 if TYPE_CHECKING:
-    from protloc.workflows.results import Result
+    from protloc.runs.result import Result
 
 SOME_ROWS_FAILED = 3
 MAX_FAILURES = 5
@@ -25,8 +25,8 @@ def finish(result: "Result") -> None:
 
 
 def _empty_rows(result: "Result") -> list[str]:
-    from protloc.io.sheet import some_of
-    from protloc.workflows.measuring import NO_CELLS
+    from protloc.core.text import some_of
+    from protloc.pipeline.rows import NO_CELLS
 
     rows = result.images.loc[result.images["status"] == NO_CELLS, "row"].astype(str).tolist()
     if not rows:

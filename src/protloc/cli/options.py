@@ -28,7 +28,7 @@ LearnerName = Annotated[
     str | None, Option(metavar="NAME", help="A learner, in place of the recipe's.")
 ]
 
-#: The keys of `workflows.settings.Options`, with type, placeholder and help.
+#: The keywords that the commands share, with type, placeholder and help.
 READING: dict[str, tuple[type, str, str]] = {
     "channels": (str, "ROLES", "Such as protein=2,nucleus=1, by number, name or colour; or ihc."),
     "z": (str, "max|mean|focus", "How a z-stack becomes one plane. Default: max."),

@@ -1,1 +1,1 @@
-"""The types that every other package hands on."""
+"""The types and the image operations that every other package uses."""

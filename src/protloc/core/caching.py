@@ -1,6 +1,9 @@
 """Where results that can be made again are kept, and the hashes that name them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -8,9 +11,30 @@ import numpy as np
 import xxhash
 from platformdirs import user_cache_path
 
+_CACHING = ContextVar("caching", default=True)
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PROTLOC_CACHE") or user_cache_path("protloc"))
+
+
+def cache_file(key: str, suffix: str) -> Path | None:
+    """Where the entry with this key belongs, unless the cache is turned off."""
+    return cache_folder() / key[:2] / f"{key}{suffix}" if is_caching() else None
+
+
+def is_caching() -> bool:
+    return _CACHING.get()
+
+
+@contextmanager
+def caching(is_on: bool) -> Iterator[None]:
+    """A run that is to write nothing turns the cache off."""
+    token = _CACHING.set(is_on)
+    try:
+        yield
+    finally:
+        _CACHING.reset(token)
 
 
 def digest(*parts: object) -> str:

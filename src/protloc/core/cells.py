@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from protloc.core.field import Image, Labels, Mask, Role
-from protloc.core.resampling import resized, zoomed_shape
+from protloc.core.field import Field, Image, Labels, Mask, Role
+from protloc.core.resampling import rescale_shape, resize
 
 Unit = Literal["cell", "image"]
+#: The columns of `cells.csv` that say which field a cell is in.
+FIELD = ["row", "series", "frame"]
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,23 @@ class Crop:
 
     def zoom(self, factor: float) -> "Crop":
         """The same cell at `factor` times the magnification."""
-        shape = zoomed_shape(self.mask.shape, factor)
+        shape = rescale_shape(self.mask.shape, factor)
         if shape == self.mask.shape:
             return self
-        cover = resized(self.mask, shape)
+        cover = resize(self.mask, shape)
         mask = cover >= min(0.5, cover.max())
         return replace(
             self,
-            channels={role: resized(image, shape) for role, image in self.channels.items()},
+            channels={role: resize(image, shape) for role, image in self.channels.items()},
             mask=mask,
-            nucleus=None if self.nucleus is None else (resized(self.nucleus, shape) >= 0.5) & mask,
+            nucleus=None if self.nucleus is None else (resize(self.nucleus, shape) >= 0.5) & mask,
             scale=self.scale * factor,
         )
+
+
+def default_unit(field: Field) -> Unit:
+    """The cell if something shows where cells are, and otherwise the whole image."""
+    if field.stain.is_tissue:
+        return "image"
+    masked = field.mask is not None or field.nucleus_mask is not None
+    return "cell" if masked or {"nucleus", "brightfield"} & set(field.channels) else "image"

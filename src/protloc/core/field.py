@@ -1,12 +1,15 @@
 """A field of view, with its channels named by role."""
 
 import dataclasses
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from protloc.core.stains import FLUORESCENCE, Stain
 
 Role = Literal["protein", "nucleus", "body", "reference", "brightfield"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -31,8 +34,7 @@ class Field:
     nucleus_mask: Labels | None = None
     #: Pixels that were NaN or infinite in the file, and hold their channel's minimum here.
     missing: Mask | None = None
-    #: In immunohistochemistry `protein` is DAB and `nucleus` haematoxylin, as optical densities.
-    stain: Literal["fluorescence", "ihc"] = "fluorescence"
+    stain: Stain = FLUORESCENCE
     #: Which scene or stage position of its file, and which time point; both count from 0.
     series: int = 0
     frame: int = 0
@@ -47,3 +49,11 @@ class Field:
     def shape(self) -> tuple[int, int]:
         height, width = next(iter(self.channels.values())).shape
         return height, width
+
+
+def fingerprint(field: Field) -> str:
+    """The same for one picture under any name, bit depth or gain. Label stores keep it."""
+    image = field.channels.get("protein", next(iter(field.channels.values())))
+    rises = image[:, 1:] > image[:, :-1]
+    header = repr((rises.dtype.str, rises.shape)).encode()
+    return hashlib.sha256(header + rises.tobytes()).hexdigest()[:16]

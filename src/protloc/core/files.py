@@ -1,10 +1,12 @@
-"""Writing files so that a crash leaves the old one or the new one, never half of either."""
+"""Writing files so that neither a crash nor a mistaken name loses an old one."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from protloc.core.errors import SetupError
 
 
 @contextmanager
@@ -23,3 +25,9 @@ def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_writable(file: Path, overwrite: bool) -> None:
+    if file.exists() and not overwrite:
+        fix = "Choose another name with -o, or add --overwrite."
+        raise SetupError("This file exists", fix, file)

@@ -52,6 +52,11 @@ IN_NUCLEUS = (
     *("nuclear speckles", "kinetochore", "mitotic chromosome", "nucleus"),
 )
 ON_NUCLEUS = ("nuclear membrane", "mitotic spindle", "centrosome", "aggresome")
+COMPARTMENTS = {
+    "nuclear": "Mostly in the nucleus",
+    "cytoplasmic": "Mostly in the cytoplasm",
+    "both": "In both nucleus and cytoplasm",
+}
 
 
 def contradicts(locations: str, compartment: str) -> bool:

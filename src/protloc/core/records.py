@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Records = NDArray[np.void]
@@ -24,7 +25,7 @@ def records(columns: Mapping[str, Any]) -> Records:
     return table
 
 
-def from_lines(lines: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
+def from_rows(lines: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
     """`kinds` has each column's name and type."""
     return records(
         {
@@ -36,3 +37,8 @@ def from_lines(lines: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Rec
 
 def with_columns(table: Records, columns: Mapping[str, Any]) -> Records:
     return records({name: table[name] for name in table.dtype.names or ()} | dict(columns))
+
+
+def evenly_spaced(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Up to `count` lines, evenly from first to last."""
+    return table.iloc[np.linspace(0, len(table) - 1, min(count, len(table))).round().astype(int)]

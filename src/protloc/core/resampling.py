@@ -7,7 +7,7 @@ import numpy as np
 from protloc.core.field import Image
 
 
-def resized(image: np.ndarray, shape: tuple[int, ...]) -> Image:
+def resize(image: np.ndarray, shape: tuple[int, ...]) -> Image:
     """Averaged over each new pixel's area if that is larger, and otherwise interpolated."""
     image = np.ascontiguousarray(image, np.float32)
     if shape[0] >= image.shape[0] and shape[1] >= image.shape[1]:
@@ -17,12 +17,12 @@ def resized(image: np.ndarray, shape: tuple[int, ...]) -> Image:
     return image
 
 
-def zoomed_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
+def rescale_shape(shape: tuple[int, ...], factor: float) -> tuple[int, int]:
     return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
 
 
-def zoomed(image: np.ndarray, factor: float) -> Image:
-    return resized(image, zoomed_shape(image.shape, factor))
+def rescale(image: np.ndarray, factor: float) -> Image:
+    return resize(image, rescale_shape(image.shape, factor))
 
 
 def _fewer_rows(image: Image, height: int) -> Image:

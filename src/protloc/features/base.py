@@ -1,8 +1,4 @@
-"""The interface of a feature set.
-
-The set called `name` is the class in `features/<name>.py` (or `neural/<name>.py`) whose `name` says
-so. Recipes find it there: there is no list to extend.
-"""
+"""The interface of a feature set. Recipes find one through `registry`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence

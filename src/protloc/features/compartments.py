@@ -11,7 +11,7 @@ import numpy as np
 
 from protloc.core.cells import Crop
 from protloc.core.field import Image, Role
-from protloc.core.resampling import resized
+from protloc.core.resampling import resize
 
 #: The nuclear diameter, in pixels, at which every cell is measured.
 DIAMETER = 64
@@ -136,20 +136,20 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     # Multiples of 8 halve exactly three times.
     shape = 8 * max(round(height * zoom / 8), 1), 8 * max(round(width * zoom / 8), 1)
     mask = crop.mask[box].astype(np.float32)
-    cover = resized(mask, shape)
+    cover = resize(mask, shape)
     references = tuple(role for role in REFERENCES if role in roles)
     channels = np.array(
         [
-            _unit_mean(resized(crop.channels[role][box] * mask, shape), cover)
+            _unit_mean(resize(crop.channels[role][box] * mask, shape), cover)
             for role in ("protein", *references)
         ]
     )
     small = halve(cover)
     if "nucleus" in roles and crop.nucleus is not None:
-        parts = _around_nucleus(small, resized(crop.nucleus[box] & crop.mask[box], small.shape))
+        parts = _around_nucleus(small, resize(crop.nucleus[box] & crop.mask[box], small.shape))
     else:
         parts = _without_nucleus(small, halve(channels[0]))
-    regions = np.array([cover, *(resized(part, shape) for part in parts)])
+    regions = np.array([cover, *(resize(part, shape) for part in parts)])
     regions[1:] *= cover
     return View(references, channels, regions)
 

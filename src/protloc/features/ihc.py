@@ -14,9 +14,9 @@ import pywt
 from protloc.core.cells import Crop
 from protloc.core.errors import SetupError
 from protloc.core.field import Image, Mask, Role
+from protloc.core.filters import distance_inside
 from protloc.features.base import CellwiseFeatureSet
 from protloc.features.cooccurrence import STATISTICS, cooccurrence, haralick_statistics
-from protloc.segmentation.filters import depth
 
 WAVELETS = tuple(f"db{order}" for order in range(1, 11))
 DEPTH = 10
@@ -91,7 +91,7 @@ def dna_features(protein: np.ndarray, dna: np.ndarray, mask: Mask) -> np.ndarray
             len(amounts) / np.count_nonzero(has_dna),
             in_dna.mean(),
             amounts[in_dna].sum() / amounts.sum(),
-            depth(~has_dna)[has_protein].mean(),
+            distance_inside(~has_dna)[has_protein].mean(),
         ]
     )
 

@@ -10,7 +10,7 @@ from protloc.core.cells import Crop
 from protloc.core.field import Role
 from protloc.core.table import FeatureTable
 from protloc.features.base import FeatureSet
-from protloc.features.compartments import MIN_SCALE, tiles
+from protloc.features.compartments import MIN_SCALE, REFERENCES, tiles
 from protloc.features.grey_levels import quantise, unit_levels
 
 MAX_POINTS = 1024
@@ -76,3 +76,10 @@ def describe_points(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     margin = DETECTOR_MARGIN + ceil(REACH * points[:, 2].max())
     moved = points + np.array([margin, margin, 0, 0, 0])
     return surf.descriptors(np.pad(image, margin), moved, descriptor_only=True)
+
+
+class SurfRef(Surf):
+    """The points and descriptors of `surf`, each followed by every reference's descriptor there."""
+
+    name = "surf-ref"
+    uses = REFERENCES

@@ -1,1 +1,1 @@
-"""Sheets, image files and file-name schemes."""
+"""Reading and writing: image formats, sheets, folders, channels, arrays and the Atlas."""

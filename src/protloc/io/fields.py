@@ -10,17 +10,17 @@ import numpy as np
 
 from protloc.core.errors import InputError
 from protloc.core.field import ROLES, Field, Image, Labels, Role
-from protloc.io.axes import join_z_planes, project, settle_axes, sharpest, split_positions
-from protloc.io.channels import parse_channels
-from protloc.io.colour import apply_palette
-from protloc.io.columns import MASK_COLUMNS
+from protloc.io.channels.colour import apply_palette
+from protloc.io.channels.layers import Layer, image_layers, role_layer
+from protloc.io.channels.roles import parse_channels
+from protloc.io.channels.unmixing import ihc_field
+from protloc.io.formats.axes import join_z_planes, project, settle_axes, sharpest, split_positions
+from protloc.io.formats.files import open_image
 from protloc.io.formats.stack import Stack
-from protloc.io.images import open_image
-from protloc.io.layers import Layer, image_layers, role_layer
 from protloc.io.masks import to_labels
 from protloc.io.options import Projection, ReadOptions
-from protloc.io.sheet import Row
-from protloc.io.stains import ihc_field
+from protloc.io.sheets.columns import MASK_COLUMNS
+from protloc.io.sheets.sheet import Row
 
 _PROJECTED = {
     "max": "Z-stacks are reduced to their maximum projection.",

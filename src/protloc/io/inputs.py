@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from protloc.io.axes import parse_axes
-from protloc.io.channel_columns import settle_roles
-from protloc.io.columns import protein_header
-from protloc.io.folders import scan_folder
-from protloc.io.images import IMAGE_SUFFIXES, is_image, open_image
+from protloc.io.channels.columns import settle_roles
+from protloc.io.folders.scan import scan_folder
+from protloc.io.formats.axes import parse_axes
+from protloc.io.formats.files import IMAGE_SUFFIXES, is_image, open_image
 from protloc.io.options import ReadOptions
-from protloc.io.plate_map import join_plate_map
-from protloc.io.series import one_row_a_series
-from protloc.io.sheet import Sheet
-from protloc.io.sheet_reader import read_sheet
+from protloc.io.sheets.columns import protein_header
+from protloc.io.sheets.plate_map import join_plate_map
+from protloc.io.sheets.reader import read_sheet
+from protloc.io.sheets.series import one_row_a_series
+from protloc.io.sheets.sheet import Sheet
 
 
 def open_input(path: Path | str, options: ReadOptions | None = None) -> Sheet:

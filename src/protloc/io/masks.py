@@ -6,7 +6,7 @@ import numpy as np
 
 from protloc.core.errors import InputError
 from protloc.core.field import Labels
-from protloc.io.colour import without_alpha
+from protloc.io.channels.colour import without_alpha
 
 _FIX = "Save a mask with 0 for background and a whole number for each object, as PNG or TIFF."
 _FOREGROUND = (1, 255, 65535)

@@ -101,6 +101,10 @@ class Learner(ClassifierMixin, Part):
     multilabel: ClassVar[bool] = False
     #: Whether it is given untrusted tiers and unlabelled lines (class -1, or an all-false line).
     semi_supervised: ClassVar[bool] = False
+    #: Whether its calls point to single training samples, whose images a model then carries.
+    shows_prototypes: ClassVar[bool] = False
+    #: Whether `partial_fit`, if it has one, suits a class that `fit` did not see.
+    partial_fit_adds_classes: ClassVar[bool] = True
 
     #: The sorted class numbers seen in `y`, or its column numbers.
     classes_: np.ndarray
@@ -126,6 +130,14 @@ class Learner(ClassifierMixin, Part):
     def nearest(self, X: np.ndarray) -> np.ndarray | None:
         """The training line behind each call, if the method works from single examples."""
         return None
+
+    def prototype_samples(self) -> np.ndarray:
+        """The training samples that `nearest` can give."""
+        return np.zeros(0, int)
+
+    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
+        """Samples to show to the expert as new prototypes, the most useful first."""
+        return np.zeros(0, int)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.scores(X).probability

@@ -109,8 +109,8 @@ def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
     lines = np.flatnonzero(pool)
     votes = [_vouched(member, lines, task) for member in members]
     updated = []
-    for pupil, member in enumerate(members):
-        teachers = np.array(votes[:pupil] + votes[pupil + 1 :] or votes)
+    for trainer, member in enumerate(members):
+        teachers = np.array(votes[:trainer] + votes[trainer + 1 :] or votes)
         agreed = (teachers == teachers[0]).all(axis=(0, 2)) & teachers[0].any(axis=1)
         new = agreed & ~member.taken[lines]
         if new.any():

@@ -1,10 +1,11 @@
 """A classifier's calls, for cells or for pools of cells."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
-from protloc.core.locations import format_label_set
+from protloc.core.locations import UNKNOWN, format_label_set
 
 
 @dataclass(frozen=True)
@@ -64,3 +65,21 @@ class Predictions:
     def best_guesses(self) -> list[str]:
         names = np.array(self.classes, object)
         return [format_label_set(names[line]) for line in self.labels]
+
+
+def call_columns(predictions: Predictions) -> dict[str, Any]:
+    """The columns that a model adds to a table of cells, images or proteins."""
+    guesses = np.array(predictions.best_guesses(), object)
+    columns = {
+        "predicted": np.where(predictions.unknown, UNKNOWN, guesses),
+        "best_guess": guesses,
+        "confidence": predictions.confidence.astype(float).round(4),
+        "novelty": predictions.novelty.astype(float).round(4),
+    }
+    for prefix, matrix in (("score", predictions.probability), ("share", predictions.shares)):
+        if matrix is not None:
+            for name, column in zip(predictions.classes, matrix.T, strict=True):
+                columns[f"{prefix}_{name}"] = column.astype(float).round(4)
+    if predictions.prototype is not None:
+        columns["prototype"] = predictions.prototype
+    return columns

@@ -40,6 +40,9 @@ class Prototypes(SelfScoringLearner):
     """
 
     kind = "prototypes"
+    shows_prototypes = True
+    # The feature weights and the radius suit only the classes that they were fitted to.
+    partial_fit_adds_classes = False
 
     def __init__(
         self,
@@ -94,11 +97,11 @@ class Prototypes(SelfScoringLearner):
         kth, _, shown = self._search(self.scaler_.transform(X), self.cases_, self.weights_, self.k_)
         return shown[np.arange(len(X)), kth.argmin(axis=1)]
 
-    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
-        """Lines of `X` to show to the expert as new prototypes, the most useful first.
+    def prototype_samples(self) -> np.ndarray:
+        return self.cases_[2]
 
-        Among the lines with no prototype near, each proposal is near to most of those left.
-        """
+    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
+        """Among the samples with no prototype near, each is near to most of those left."""
         novelty = self.scores(X).novelty
         far = np.flatnonzero(novelty > self.radius_)
         far = far[sample_lines(np.zeros(len(far)), CANDIDATES, self.random_state)]

@@ -9,7 +9,6 @@ from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
-from protloc.learning.prototypes import Prototypes
 from protloc.stats.splits import link_groups
 
 #: Taught cells are repeated until they are as many as this share of a class's older examples,
@@ -80,9 +79,8 @@ def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
 
 def learns_incrementally(classifier: Classifier, new: Examples) -> bool:
     """Whether the learner can take these lines one at a time, with nothing fitted again."""
-    # Prototypes' feature weights and threshold suit only the classes that they were fitted to.
     has_new_class = not set(new.classes()) <= set(classifier.classes_)
-    outgrown = has_new_class and isinstance(classifier.learner_, Prototypes)
+    outgrown = has_new_class and not classifier.learner_.partial_fit_adds_classes
     return (
         hasattr(classifier.learner_, "partial_fit")
         and not outgrown

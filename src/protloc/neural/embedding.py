@@ -16,7 +16,7 @@ from protloc.core.table import FeatureTable
 from protloc.features.base import FeatureSet
 from protloc.features.compartments import tiles
 from protloc.learning.fusion import EMBEDDING
-from protloc.neural.devices import best_device
+from protloc.neural.network import best_device
 from protloc.neural.squares import Square
 from protloc.neural.weights import backbone, find_weights
 

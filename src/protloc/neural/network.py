@@ -1,6 +1,7 @@
 """A body that describes a picture, and the linear layer that classifies the description."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -75,3 +76,19 @@ class Network(nn.Module):
 def _batches(X: np.ndarray) -> list[np.ndarray]:
     size = max(BATCH_PIXELS // X[0, 0].size, 1)
     return [X[start : start + size] for start in range(0, len(X), size)]
+
+
+@cache
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def training_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on the GPUs that have it in hardware; elsewhere it is slower than float32.
+
+    Predictions are always made in float32, so that they do not depend on the device.
+    """
+    fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda" if fast else "cpu", torch.bfloat16, enabled=fast)

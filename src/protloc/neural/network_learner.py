@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.special import expit, softmax
 
-from protloc.core.caching import cache_folder, code_digest, digest
+from protloc.core.caching import cache_file, code_digest, digest
 from protloc.core.errors import SetupError
 from protloc.learning.base import Context, Scores, as_label_columns
 from protloc.learning.class_distances import ClassDistances, sign_weights
@@ -15,8 +15,7 @@ from protloc.learning.parameter_checks import check_counts, check_positive
 from protloc.learning.pictures import PictureLearner
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import calibrate, sample_lines
-from protloc.neural.devices import best_device
-from protloc.neural.network import Network
+from protloc.neural.network import Network, best_device
 from protloc.neural.training import Schedule, Training
 from protloc.neural.weights import Weights
 from protloc.stats.splits import inner_splits
@@ -104,7 +103,7 @@ class NetworkLearner(PictureLearner):
         )
         settings = self.kind, self.get_params(), self.started_from_, code_digest()
         key = digest(X, truth, train, held, settings)
-        training = Training(network, schedule, cache_folder() / key[:2] / f"{key}.safetensors")
+        training = Training(network, schedule, cache_file(key, ".safetensors"))
         best = training.run((X[train], truth[train]), (X[held], truth[held]))
         self.weights_ = {name: tensor.numpy() for name, tensor in best.items()}
         #: The training and the held-out loss of each epoch.

@@ -17,8 +17,7 @@ from torch.optim.swa_utils import update_bn
 from protloc.core.errors import SetupError
 from protloc.core.files import atomic_path
 from protloc.core.progress import progress
-from protloc.neural.devices import best_device, training_precision
-from protloc.neural.network import Network
+from protloc.neural.network import Network, best_device, training_precision
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 1e-4
 #: The paper halves the rate after each 100,000 of its 400,000 steps.
@@ -46,7 +45,7 @@ class Schedule:
 class Training:
     """An epoch depends only on its number and the state before it, so resuming changes nothing."""
 
-    def __init__(self, network: Network, schedule: Schedule, checkpoint: Path) -> None:
+    def __init__(self, network: Network, schedule: Schedule, checkpoint: Path | None) -> None:
         self.network = network.to(best_device())
         self.schedule, self.checkpoint = schedule, checkpoint
         self.optimiser = torch.optim.SGD(
@@ -118,6 +117,8 @@ class Training:
         return functional.cross_entropy(logits, targets)
 
     def _save(self) -> None:
+        if self.checkpoint is None:
+            return
         groups = {"best": self.best, "history": {"losses": torch.from_numpy(self.losses)}}
         if not self._finished():
             groups["last"] = self.network.state_dict()
@@ -136,6 +137,8 @@ class Training:
             save_file(flat, partial)
 
     def _resume(self) -> None:
+        if self.checkpoint is None:
+            return
         try:
             flat = load_file(self.checkpoint)
         except (OSError, SafetensorError):

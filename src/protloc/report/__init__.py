@@ -1,1 +1,1 @@
-"""Self-contained HTML reports, drawn from result tables."""
+"""Figures and pages, drawn from a finished run."""

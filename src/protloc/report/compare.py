@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from protloc.comparison.findings import Findings, Line
 from protloc.core.locations import NO_SIGNAL
+from protloc.core.records import evenly_spaced
 from protloc.report import compare_plots as plots
 from protloc.report import compare_wording as wording
-from protloc.report.compare_findings import Findings, Line
-from protloc.report.galleries import outlined_fields, spread, with_portraits
+from protloc.report.galleries import outlined_fields, with_portraits
 from protloc.report.outlines import flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
 from protloc.report.wording import cells_found
@@ -113,7 +114,9 @@ def _detail(run: Run, findings: Findings, move: Line) -> dict[str, Any]:
     order = shown[0]["measure"] if shown else "row"
     sides = [side.sort_values(order) for side in cells_of(findings.cells, move, findings.control)]
     picked = [
-        spread(side, 2 * GALLERY + 1)[1::2] if len(side) > 2 * GALLERY else spread(side, GALLERY)
+        evenly_spaced(side, 2 * GALLERY + 1)[1::2]
+        if len(side) > 2 * GALLERY
+        else evenly_spaced(side, GALLERY)
         for side in sides
     ]
     before, after = with_portraits(run, *picked)

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from protloc.io.wells import PLATE_ROWS, well_name
-from protloc.report.colours import PALETTE
-from protloc.report.compare_findings import Findings, Line
+from protloc.comparison.findings import Findings, Line
+from protloc.core.colours import PALETTE
+from protloc.io.sheets.wells import PLATE_ROWS, well_name
 from protloc.report.compare_wording import measure_name, pair_name
 from protloc.report.plots import drawing
 from protloc.stats.changes import RATIO, SCORE_PREFIX, SCORES

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from protloc.io.sheet import some_of
-from protloc.report.compare_findings import Findings, Line
-from protloc.report.wording import MAX_SENTENCES, counted
-from protloc.segmentation.describe import compartment_of
+from protloc.comparison.findings import Findings, Line
+from protloc.core.text import count_of, some_of
+from protloc.measurement.ratio import compartment_of
+from protloc.report.wording import MAX_SENTENCES
 from protloc.stats.changes import FALSE_DISCOVERY_RATE, RATIO, SCORE_PREFIX
 from protloc.stats.comparisons import CONFOUNDED, ONE_REPLICATE
 from protloc.stats.effects import PROFILE
@@ -98,7 +98,7 @@ def compare_summary(findings: Findings) -> tuple[str, ...]:
         effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in lines]
         return (*effects, f"No comparison with {findings.control} could be tested.")
     sentences = [_hit(findings, move) for move in hits.head(MAX_SENTENCES).to_dict("records")]
-    count = f"{len(hits):,} of {counted(tested, 'comparison')}" if len(hits) else "No comparison"
+    count = f"{len(hits):,} of {count_of(tested, 'comparison')}" if len(hits) else "No comparison"
     rate = f"at a false-discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     return (*sentences, f"{count} with {findings.control} showed a move, {rate}.")
 
@@ -122,7 +122,7 @@ def design_warnings(findings: Findings, how_to_add_columns: str) -> list[str]:
         )
     if rows := list(map(str, findings.repeated_rows)):
         warnings.append(
-            f"Left out {counted(len(rows), 'row')} with the same picture as an earlier one of the "
+            f"Left out {count_of(len(rows), 'row')} with the same picture as an earlier one of the "
             f"same condition: {some_of(rows)}."
         )
     return warnings

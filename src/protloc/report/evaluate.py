@@ -1,14 +1,15 @@
 """The report of `evaluate`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from protloc.core.records import evenly_spaced
+from protloc.core.text import count_of, percent
 from protloc.learning.base import Learner
 from protloc.report import evaluate_plots, rounds
-from protloc.report.evaluate_wording import evaluate_summary, shortcut_warning
-from protloc.report.galleries import from_many_images, outlined_fields, spread, with_portraits
+from protloc.report.galleries import from_many_images, outlined_fields, with_portraits
 from protloc.report.page import Run, write_page
 
 MAX_MISTAKES = 24
@@ -31,7 +32,7 @@ def write_evaluate_report(
     shown = shown.drop_duplicates("row").assign(location=lambda t: t["row"].map(scored["location"]))
     right = shown["row"].map(scored["correct"]).astype(bool)
     classes = shown[right].groupby("best_guess")
-    examples = {name: spread(own, EXAMPLES) for name, own in list(classes)[:MAX_CLASSES]}
+    examples = {name: evenly_spaced(own, EXAMPLES) for name, own in list(classes)[:MAX_CLASSES]}
     mistakes, *drawn = with_portraits(
         run, from_many_images(shown[~right], MAX_MISTAKES), *examples.values()
     )
@@ -60,3 +61,40 @@ def _plots(metrics: dict[str, Any]) -> dict[str, str]:
     if "learning_curves" in metrics:
         plots["curves"] = evaluate_plots.learning_curves(metrics["learning_curves"])
     return plots
+
+
+def evaluate_summary(metrics: Mapping[str, Any]) -> tuple[str, ...]:
+    low, high = metrics["intervals"]["accuracy"]
+    held_out = {"protein": "whole proteins", "group": "whole groups", "image": "images"}
+    sentences = [
+        f"{metrics['accuracy']:.1%} of {count_of(metrics['n_images'], 'image')} were placed "
+        f"correctly (95% interval {low:.1%} to {high:.1%}), "
+        f"with {held_out[metrics['split']]} held out."
+    ]
+    if "per_image" in metrics:
+        sentences.append(
+            f"With other images of the same protein in training it is "
+            f"{metrics['per_image']['accuracy']:.1%}; only the first figure holds for new proteins."
+        )
+    for line in metrics.get("recipes", ()):
+        sentences.append(f"Recipe {line['recipe']}: {line['accuracy']:.1%}")
+    if "novelty" in metrics:
+        mean = metrics["novelty"]["mean"]
+        sentences.append(
+            f"With a location left out of training, {percent(mean['new_flagged'])} of its images "
+            f"were called unknown, and {percent(mean['known_flagged'])} of the others."
+        )
+    return tuple(sentences)
+
+
+def shortcut_warning(metrics: Mapping[str, Any]) -> tuple[str, ...]:
+    shortcut = metrics["shortcut"]
+    if not shortcut["suspected"]:
+        return ()
+    return (
+        f"The background alone predicts the class for {percent(shortcut['accuracy'])} of the "
+        f"images, where always naming the commonest class gives "
+        f"{percent(shortcut['commonest_class'])}. The classes differ in how they were imaged, not "
+        "only in pattern, so the score may not hold for new images. Image all classes side by "
+        "side, with the same settings.",
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from protloc.report.colours import call_colours
+from protloc.core.colours import call_colours
 from protloc.report.plots import drawing
 
 

@@ -1,25 +1,30 @@
 """Choosing the fields and cells that a report shows, and drawing them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import cv2
 import numpy as np
 import pandas as pd
 
+from protloc.core.cells import FIELD
 from protloc.core.field import Field
+from protloc.core.filters import subsample
 from protloc.core.locations import NO_SIGNAL
+from protloc.core.records import evenly_spaced
+from protloc.io.rendering import (
+    PORTRAIT_SIDE,
+    data_uri,
+    jpeg,
+    render_cell,
+    render_channel,
+    render_field,
+)
 from protloc.report.page import Run
-from protloc.report.pictures import channel_picture, data_uri, field_picture, jpeg, portrait
-from protloc.segmentation.filters import thinned
 
 MAX_FIELDS = 9
-#: The columns of `cells.csv` that say which field a cell is in.
-FIELD = ["row", "series", "frame"]
-
-
-def spread(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Up to `count` lines, evenly from first to last."""
-    return table.iloc[np.linspace(0, len(table) - 1, min(count, len(table))).round().astype(int)]
+#: The share of the map's colour, at its hottest.
+OPACITY = 0.55
 
 
 def from_many_images(cells: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -46,7 +51,7 @@ def outlined_fields(
     clearest: tuple[float, int, Field] | None = None
     white = signal_white(cells)
     for row, series, frame in (
-        spread(cells[FIELD].drop_duplicates(), MAX_FIELDS).to_numpy().tolist()
+        evenly_spaced(cells[FIELD].drop_duplicates(), MAX_FIELDS).to_numpy().tolist()
     ):
         if seen := run.look(row, series, frame):
             of_row = cells[cells["row"] == row]
@@ -57,7 +62,7 @@ def outlined_fields(
                 if call in colours
             }
             is_blank = bool((own["compartment"] == NO_SIGNAL).all())
-            picture = field_picture(*seen, by_id, white if is_blank else -np.inf)
+            picture = render_field(*seen, by_id, white if is_blank else -np.inf)
             likeness = np.inf if is_blank else _likeness(seen[0])
             if clearest is None or likeness < clearest[0]:
                 clearest = likeness, len(shown), seen[0]
@@ -84,7 +89,7 @@ def _field_name(run: Run, row: int, series: int, frame: int, last: Mapping[str, 
 
 def _likeness(field: Field) -> float:
     """The correlation of the first two channels. Where it is high, a swap would not show."""
-    first, *others = (thinned(image) for image in field.channels.values())
+    first, *others = (subsample(image) for image in field.channels.values())
     if not others or not np.ptp(first) or not np.ptp(others[0]):
         return 1.0
     return float(np.corrcoef(first, others[0])[0, 1])
@@ -95,7 +100,7 @@ def _channels(field: Field) -> list[dict[str, str]]:
         {
             "role": role,
             "origin": origin,
-            "picture": data_uri(jpeg(channel_picture(field.channels[role]))),
+            "picture": data_uri(jpeg(render_channel(field.channels[role]))),
         }
         for role, origin in field.origins.items()
     ]
@@ -118,6 +123,27 @@ def with_portraits(
         row, series, frame = (cell[key] for key in FIELD)
         if seen := run.look(row, series, frame):
             own_white = white if cell["compartment"] == NO_SIGNAL else -np.inf
-            cell["picture"] = data_uri(jpeg(portrait(*seen, cell["cell"], own_white)))
+            cell["picture"] = data_uri(jpeg(render_cell(*seen, cell["cell"], own_white)))
             cell["name"] = _field_name(run, row, series, frame, last.loc[row])
     return [[cell for cell in each if "picture" in cell] for each in lists]
+
+
+def attention_picture(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """The 8-bit square that the network saw, and beside it the same under its map from 0 to 1."""
+    size = PORTRAIT_SIDE, PORTRAIT_SIDE
+    protein, heat = (cv2.resize(each, size) for each in (protein, heat))
+    grey = np.repeat(protein[..., None], 3, axis=2)
+    opacity = OPACITY * np.sqrt(heat)[..., None]
+    colours = cv2.applyColorMap((230 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    heated = (1 - opacity) * grey + opacity * colours
+    return np.hstack([grey, heated.astype(np.uint8)])
+
+
+def attention_gallery(
+    maps: Iterable[tuple[dict[str, Any], np.ndarray, np.ndarray]],
+) -> list[dict[str, Any]]:
+    """Each cell's row of `cells.csv`, with a `picture` of its protein and its map."""
+    return [
+        cell | {"picture": data_uri(jpeg(attention_picture(protein, heat)))}
+        for cell, protein, heat in maps
+    ]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from protloc.io.rendering import data_uri
 from protloc.report.page import templates
-from protloc.report.pictures import data_uri
 
 #: Of the plotting area, in the picture's units.
 WIDTH, HEIGHT = 290, 190

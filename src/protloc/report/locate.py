@@ -5,22 +5,19 @@ from typing import Any
 
 import pandas as pd
 
+from protloc.core.cells import FIELD
+from protloc.core.colours import call_colours
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
+from protloc.core.records import evenly_spaced
+from protloc.core.text import count_of, percent
+from protloc.io.rendering import data_uri
+from protloc.measurement.ratio import CYTOPLASMIC, NUCLEAR
+from protloc.model.portraits import Portrait
 from protloc.report import wording
-from protloc.report.colours import call_colours
-from protloc.report.galleries import (
-    FIELD,
-    from_many_images,
-    outlined_fields,
-    spread,
-    with_portraits,
-)
+from protloc.report.galleries import from_many_images, outlined_fields, with_portraits
 from protloc.report.histograms import histogram
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
-from protloc.report.pictures import data_uri
-from protloc.report.portraits import Portrait
-from protloc.segmentation.describe import CYTOPLASMIC, NUCLEAR
 
 GALLERY = 6
 MAX_GALLERIES = 14
@@ -98,12 +95,12 @@ def _courses(run: Run, frames: pd.DataFrame) -> dict[str, str]:
 def _basis(line: dict[str, Any], run: Run) -> str:
     """What a line's result rests on."""
     if run.unit == "image":
-        return wording.counted(line["n_images"], "image")
+        return count_of(line["n_images"], "image")
     found = wording.cells_in(line["n_cells"], line["n_images"], line["n_frames"])
     if line["n_counted"] in (0, line["n_cells"]):
         return found
     if line["n_frames"] > line["n_images"]:
-        return f"{found}; {wording.percent(line['n_counted'] / line['n_cells'])} of them used"
+        return f"{found}; {percent(line['n_counted'] / line['n_cells'])} of them used"
     return f"{found}; {line['n_counted']:,} used"
 
 
@@ -133,7 +130,7 @@ def _galleries(run: Run, cells: pd.DataFrame, calls: list[str]) -> list[dict[str
         for title, own in _parts(call, cells[cells["predicted"] == call]):
             headings.append({"call": call, "title": title, "count": len(own)})
             if call in (UNKNOWN, NO_SIGNAL) or run.model is None:
-                tables += [spread(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
+                tables += [evenly_spaced(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
             else:
                 tables += _surest_and_least_sure(own)
     drawn = with_portraits(run, *tables, among=cells)

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from protloc.core.cells import Cells, Unit
 from protloc.core.field import Field
 from protloc.core.files import atomic_path
-from protloc.report import wording
+from protloc.core.text import count_of, number, percent
 
 #: Longer lists are cut in a report, which stays small however large the run; the tables are whole.
 MAX_LISTED = 100
@@ -65,9 +65,9 @@ def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) ->
     """Fill a template, which extends `base.html`."""
     environment = templates()
     environment.filters |= {
-        "percent": wording.percent,
-        "number": wording.number,
-        "counted": wording.counted,
+        "percent": percent,
+        "number": number,
+        "counted": count_of,
     }
     environment.filters["prose"] = _prose
     environment.globals |= {"run": run, "max_listed": MAX_LISTED}

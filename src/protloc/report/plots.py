@@ -12,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from protloc.report.pictures import data_uri
+from protloc.io.rendering import data_uri
 
 STYLE: dict[Any, Any] = {
     "font.size": 10,

@@ -5,14 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from protloc.core.locations import NO_SIGNAL, UNKNOWN, contradicts
-from protloc.io.sheet import some_of
+from protloc.core.locations import COMPARTMENTS, NO_SIGNAL, UNKNOWN, contradicts
+from protloc.core.text import count_of, some_of
 
-COMPARTMENTS = {
-    "nuclear": "Mostly in the nucleus",
-    "cytoplasmic": "Mostly in the cytoplasm",
-    "both": "In both nucleus and cytoplasm",
-}
 #: A best guess of lower confidence is not put into words.
 LEAST_GUESS = 0.3
 MAX_SENTENCES = 12
@@ -21,23 +16,6 @@ USE_COMPARE = (
     "The tables' other results pool all frames, so they hide this. "
     "`protloc compare` gives the time course and tests it."
 )
-
-
-def percent(share: float | None) -> str:
-    """Never 100% or 0% by rounding alone."""
-    if share is None or pd.isna(share):
-        return "n/a"
-    if 0.995 <= share < 1 or 0 < share <= 0.005:
-        return ">99%" if share > 0.5 else "<1%"
-    return f"{share:.0%}"
-
-
-def number(value: float | None, digits: int = 2) -> str:
-    return "n/a" if value is None or pd.isna(value) else f"{value:.{digits}f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def subject(line: Mapping[str, Any]) -> str:
@@ -116,16 +94,16 @@ def locate_warnings(proteins: pd.DataFrame) -> tuple[str, ...]:
 
 def cells_in(n_cells: int, n_images: int, n_frames: int) -> str:
     """A film shows the same cells again in each frame, so they are not added up."""
-    images = counted(n_images, "image")
+    images = count_of(n_images, "image")
     if n_frames <= n_images:
-        return f"{counted(n_cells, 'cell')} in {images}"
-    each = counted(round(n_cells / n_frames), "cell")
-    return f"about {each} a frame in {counted(n_frames, 'frame')} of {images}"
+        return f"{count_of(n_cells, 'cell')} in {images}"
+    each = count_of(round(n_cells / n_frames), "cell")
+    return f"about {each} a frame in {count_of(n_frames, 'frame')} of {images}"
 
 
 def cells_found(images: pd.DataFrame, unit: str) -> str:
     read = int((images["n_cells"] > 0).sum())
     if unit == "image":
-        return f"Measured {counted(read, 'image')}, each as a whole."
+        return f"Measured {count_of(read, 'image')}, each as a whole."
     n_cells, n_frames = map(int, images[["n_cells", "n_frames"]].sum())
     return f"Found {cells_in(n_cells, read, n_frames)}."

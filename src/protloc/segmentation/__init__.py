@@ -1,1 +1,1 @@
-"""Finding cells in a field, and what can be said of them without a model."""
+"""Outlines of nuclei, cells and tissue, and nothing that is measured in them."""

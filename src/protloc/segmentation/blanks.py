@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Mask
-from protloc.segmentation.filters import disc, pixel_noise
+from protloc.core.filters import disc, pixel_noise
 
-SAMPLED_ROWS = 7
+ROW_STRIDE = 7
 
 
 def fluorescence(field: Field) -> list[Image]:
     return [image for role, image in field.channels.items() if role != "brightfield"]
 
 
-def recorded(field: Field) -> Mask | None:
+def recorded_area(field: Field) -> Mask | None:
     """The real pixels of a picture that was masked or padded with zeros; None for any other.
 
     Blanking is told from a black background in that it is solid, is the same in all channels, and
@@ -21,7 +21,7 @@ def recorded(field: Field) -> Mask | None:
     """
     images = fluorescence(field)
     # A sample settles most pictures, whose channels are not black in the same places.
-    sampled = [np.count_nonzero(image[::SAMPLED_ROWS] > 0) for image in images]
+    sampled = [np.count_nonzero(image[::ROW_STRIDE] > 0) for image in images]
     if not images or min(sampled) < 0.9 * max(sampled) - images[0].shape[1]:
         return None
     if any(image.min() != 0 for image in images):

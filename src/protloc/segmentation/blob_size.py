@@ -7,9 +7,16 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
-from protloc.core.resampling import zoomed
-from protloc.segmentation.filters import blurred, disc, grain, noise_left, slope, weighted_median
-from protloc.segmentation.tiles import busiest_window
+from protloc.core.filters import (
+    disc,
+    gaussian,
+    gradient_magnitude,
+    noise_left,
+    noise_level,
+    weighted_median,
+)
+from protloc.core.resampling import rescale
+from protloc.core.tiles import busiest_window
 
 #: The diameters that one level of the pyramid votes on, in its own pixels.
 SMALLEST, LARGEST = 7, 28
@@ -30,7 +37,7 @@ def typical_blob(image: Image) -> tuple[float, float] | None:
     """
     pyramid = [busiest_window(image, WINDOW)]
     while max(pyramid[-1].shape) > LARGEST and min(pyramid[-1].shape) >= 2 * SMALLEST:
-        pyramid.append(zoomed(pyramid[-1], 0.5))
+        pyramid.append(rescale(pyramid[-1], 0.5))
     ballots: list[np.ndarray] = []
     for octave, level in reversed(list(enumerate(pyramid))):
         totals = [ballot[1].sum() for ballot in ballots]
@@ -64,13 +71,13 @@ def _near_mode(sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _votes(level: Image) -> np.ndarray:
     """The diameter, weight, contrast and roundness of each patch."""
-    smooth = blurred(level, 1)
+    smooth = gaussian(level, 1)
     window = np.ones((LARGEST // 2 + 1,) * 2, np.uint8)
     low = cv2.erode(smooth, window)
     relief = cv2.dilate(smooth, window) - low
-    steepness = slope(smooth)
+    steepness = gradient_magnitude(smooth)
     votes = []
-    low[relief <= 7 * noise_left(1) * grain(level)] = np.inf  # Nothing but noise there.
+    low[relief <= 7 * noise_left(1) * noise_level(level)] = np.inf  # Nothing but noise there.
     bright = smooth > low + 0.4 * relief
     # Objects that touch come apart at a higher cut if a seam shows, and by erosion if a neck does.
     # Both run some pixels inside the true edge.

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Labels, Mask, Role
-from protloc.core.resampling import resized, zoomed_shape
-from protloc.segmentation.blanks import is_cut_out, recorded
-from protloc.segmentation.filters import blurred, closed, filled, grown, quantile
+from protloc.core.filters import close_gaps, dilate, fill_holes, gaussian, quantile
+from protloc.core.labels import Box, nearest_objects, resize_labels
+from protloc.core.resampling import rescale_shape, resize
+from protloc.core.tiles import stitch
+from protloc.segmentation.blanks import is_cut_out, recorded_area
 from protloc.segmentation.foreground import relief
-from protloc.segmentation.objects import Box, resized_labels, spread_out
-from protloc.segmentation.tiles import stitched
-from protloc.segmentation.watershed import flooded
+from protloc.segmentation.watershed import watershed
 
 STAINS: tuple[Role, ...] = ("body", "reference", "protein")
 #: Images are reduced so that a typical nucleus is at most this many pixels across.
@@ -30,14 +30,14 @@ def find_bodies(field: Field, nuclei: Labels, scale: float) -> Labels:
     The outline holds whatever any channel stains. Neighbours meet in the dark valleys of the body
     stain or, lacking one, of the others.
     """
-    real = recorded(field)
+    real = recorded_area(field)
     cut_out = real is not None and is_cut_out(real, scale)
 
     def grow(tile: Box) -> Labels:
         images = {role: field.channels[role][tile] for role in STAINS if role in field.channels}
         return _grow(images, nuclei[tile], scale, None if real is None else real[tile], cut_out)
 
-    labels = stitched(field.shape, scale, grow)
+    labels = stitch(field.shape, scale, grow)
     if real is not None:
         labels *= real
     np.copyto(labels, nuclei, where=nuclei > 0)
@@ -48,16 +48,16 @@ def _grow(
     images: dict[Role, Image], nuclei: Labels, scale: float, real: Mask | None, cut_out: bool
 ) -> Labels:
     diameter = min(DIAMETER, scale)
-    shape = zoomed_shape(nuclei.shape, diameter / scale)
-    seeds = resized_labels(nuclei, shape)
+    shape = rescale_shape(nuclei.shape, diameter / scale)
+    seeds = resize_labels(nuclei, shape)
     if seeds.all() or not seeds.any():
         return nuclei.copy()
-    distance = spread_out(seeds)[1] / diameter
-    usable = np.ones(shape, bool) if real is None else resized(real, shape) > 0.99
+    distance = nearest_objects(seeds)[1] / diameter
+    usable = np.ones(shape, bool) if real is None else resize(real, shape) > 0.99
     around = (distance > 0.12) & (distance < 0.4)
     if not around.any():
         around = distance > 0
-    stains = {role: _stain(resized(image, shape), usable, around) for role, image in images.items()}
+    stains = {role: _stain(resize(image, shape), usable, around) for role, image in images.items()}
     shown = {role: stain for role, stain in stains.items() if quantile(stain[around], 0.5) > 1}
     guides = [shown[role] for role in ("body", "reference") if role in shown]
     mask = distance <= max(RING / 3 if guides else RING, 2 / diameter)
@@ -65,18 +65,18 @@ def _grow(
         mask |= stain > 1
     if guides and "protein" in stains:
         # Microtubules stop short of the cell's edge, where the protein may be.
-        mask |= (stains["protein"] > 1.5) & grown(mask, FRINGE * diameter)
-    mask = closed(mask, diameter / 10)
-    mask = filled(mask, diameter**2 / 2) & (distance < REACH)
+        mask |= (stains["protein"] > 1.5) & dilate(mask, FRINGE * diameter)
+    mask = close_gaps(mask, diameter / 10)
+    mask = fill_holes(mask, diameter**2 / 2) & (distance < REACH)
     if real is not None and cut_out:
-        mask = resized(real, shape) > 0
+        mask = resize(real, shape) > 0
     height = -0.35 * distance
     if guides := guides or list(shown.values()):
-        height += np.sqrt(blurred(np.clip(np.mean(guides, axis=0) * EDGE, 0, 1.5), diameter / 14))
+        height += np.sqrt(gaussian(np.clip(np.mean(guides, axis=0) * EDGE, 0, 1.5), diameter / 14))
     stranger = seeds.max() + 1
     seeds = np.where(_cells_beyond_frame(mask, distance, diameter), stranger, seeds)
-    labels = flooded(height, seeds, mask | (distance == 0))
-    return resized_labels(labels * (labels != stranger), nuclei.shape)
+    labels = watershed(height, seeds, mask | (distance == 0))
+    return resize_labels(labels * (labels != stranger), nuclei.shape)
 
 
 def _stain(image: Image, usable: Mask, around: Mask) -> Image:

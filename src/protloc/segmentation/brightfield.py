@@ -10,32 +10,32 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels, Mask
-from protloc.core.resampling import resized, zoomed
-from protloc.segmentation.blob_size import roundness, typical_blob
-from protloc.segmentation.clumps import split_clumps
-from protloc.segmentation.filters import (
-    blurred,
-    closed,
-    depth,
+from protloc.core.filters import (
+    close_gaps,
+    dilate,
     disc,
-    filled,
-    grown,
+    distance_inside,
+    erode,
+    fill_holes,
+    gaussian,
+    gradient_magnitude,
     length,
     quantile,
-    shrunk,
-    slope,
 )
-from protloc.segmentation.objects import (
+from protloc.core.labels import (
     Box,
     boxes,
     components,
-    kept,
-    means,
+    keep_objects,
+    nearest_objects,
+    object_means,
     on_frame,
-    resized_labels,
-    spread_out,
+    resize_labels,
 )
-from protloc.segmentation.tiles import busiest_window, stitched_objects
+from protloc.core.resampling import rescale, resize
+from protloc.core.tiles import busiest_window, stitch_objects
+from protloc.segmentation.blob_size import roundness, typical_blob
+from protloc.segmentation.clumps import split_clumps
 
 #: Patches are outlined where a typical one is at most this many pixels across.
 PATCH = 50
@@ -53,9 +53,9 @@ def find_unstained_cells(image: Image) -> Labels:
     size, factor, outline = plan
 
     def work(tile: Box) -> Labels:
-        return resized_labels(outline(zoomed(image[tile], factor)), image[tile].shape)
+        return resize_labels(outline(rescale(image[tile], factor)), image[tile].shape)
 
-    return stitched_objects(image.shape, size, work)
+    return stitch_objects(image.shape, size, work)
 
 
 def _plan(image: Image) -> tuple[float, float, Callable[[Image], Labels]] | None:
@@ -72,8 +72,8 @@ def _plan(image: Image) -> tuple[float, float, Callable[[Image], Labels]] | None
 
 def _texture(image: Image, largest_hole: float = np.inf) -> Mask:
     """Where the image has fine detail well above its quietest part, with enclosed spaces filled."""
-    fine = blurred(image, 0.8)
-    detail = blurred(slope(fine - blurred(fine, 3)), 1.5)
+    fine = gaussian(image, 0.8)
+    detail = gaussian(gradient_magnitude(fine - gaussian(fine, 3)), 1.5)
     quiet = max(
         quantile(detail, 0.15), 1e-5 * float(np.abs(image).max()), 0.01 * float(detail.max())
     )
@@ -81,17 +81,17 @@ def _texture(image: Image, largest_hole: float = np.inf) -> Mask:
     if not busy.size:
         return np.zeros(image.shape, bool)
     mask = detail > max(2.3 * quiet, 0.25 * quantile(busy, 0.75))
-    return filled(closed(mask, 2), min(largest_hole, image.size / 2))
+    return fill_holes(close_gaps(mask, 2), min(largest_hole, image.size / 2))
 
 
 def _patches(image: Image, diameter: float) -> Labels:
-    mask = shrunk(_texture(image, 2 * diameter**2), 3)
+    mask = erode(_texture(image, 2 * diameter**2), 3)
     mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc(diameter / 8)) > 0
     even = mask.astype(np.float32)
     # Patches include their fringes, so the cells in a clump are smaller than the lone ones.
     labels = split_clumps(mask, even, even, 0.7 * diameter)
     area = np.bincount(labels.ravel()) / (np.pi / 4 * diameter**2)
-    return kept(labels, area > np.where(on_frame(labels), 0.08, 0.25))
+    return keep_objects(labels, area > np.where(on_frame(labels), 0.08, 0.25))
 
 
 def _wall_trials(image: Image) -> list[tuple[float, int, float]]:
@@ -101,10 +101,10 @@ def _wall_trials(image: Image) -> list[tuple[float, int, float]]:
     factor = 2**0.5 if image.size < 200_000 else 1.0
     if not texture.any():
         return []
-    widest = min(2 * float(depth(texture).max()), *image.shape)
+    widest = min(2 * float(distance_inside(texture).max()), *image.shape)
     while widest * factor > 1.5 * WALLED:
-        small = zoomed(image, factor)
-        within = resized(texture, small.shape) > 0.5
+        small = rescale(image, factor)
+        within = resize(texture, small.shape) > 0.5
         bright, dark = (
             _packed_share(_walled_cells(sign * small, within), within) for sign in (1, -1)
         )
@@ -118,7 +118,7 @@ def _wall_trials(image: Image) -> list[tuple[float, int, float]]:
 def _packed_share(labels: Labels, texture: Mask) -> float:
     """The share of the texture under round objects that are a small part of their patch."""
     patches = components(texture)
-    around = means(labels, np.bincount(patches.ravel())[patches] * texture, labels.max() + 1)
+    around = object_means(labels, np.bincount(patches.ravel())[patches] * texture, labels.max() + 1)
     cover = 0.0
     for i, box in boxes(labels):
         moments = cv2.moments((labels[box] == i).view(np.uint8))
@@ -129,33 +129,34 @@ def _packed_share(labels: Labels, texture: Mask) -> float:
 
 def _walled_cells(image: Image, texture: Mask) -> Labels:
     """Spaces that thin bright ridges enclose, grown to the ridges' crests."""
-    smooth = blurred(image, 1)
+    smooth = gaussian(image, 1)
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     ridge = length((xx - yy) / 2, xy) - (xx + yy) / 2
     if not texture.any():
         return np.zeros(image.shape, np.int32)
     strong = quantile(ridge[texture], 0.9)
     # Both sides of any edge curve one way or the other, but a wall stands above its surroundings.
-    walls = (ridge > 0.15 * strong) & (smooth > blurred(smooth, WALLED / 4))
+    walls = (ridge > 0.15 * strong) & (smooth > gaussian(smooth, WALLED / 4))
     spaces = (
-        cv2.morphologyEx((grown(texture, 3) & ~walls).view(np.uint8), cv2.MORPH_OPEN, disc(1.5)) > 0
+        cv2.morphologyEx((dilate(texture, 3) & ~walls).view(np.uint8), cv2.MORPH_OPEN, disc(1.5))
+        > 0
     )
-    spaces = filled(spaces, WALLED**2 / 6)
+    spaces = fill_holes(spaces, WALLED**2 / 6)
     even = spaces.astype(np.float32)
     labels = split_clumps(spaces, even, even, 0.8 * WALLED)
     count = labels.max() + 1
     if count == 1:
         return labels
-    nearest, distance = spread_out(labels)
+    nearest, distance = nearest_objects(labels)
     around = nearest * ((distance > 0) & (distance < 1.5))
-    enclosed = means(around, cv2.dilate(walls.view(np.uint8), disc(1)), count)
+    enclosed = object_means(around, cv2.dilate(walls.view(np.uint8), disc(1)), count)
     area = np.bincount(labels.ravel())
     keep = (
         (enclosed > 0.7)
-        & (means(labels, texture, count) > 0.8)
+        & (object_means(labels, texture, count) > 0.8)
         & (area > 15)
         & (area < 4 * WALLED**2)
     )
     if keep.any():  # The gaps between packed cells are walled in too.
         keep &= area > 0.17 * np.median(area[keep])
-    return kept(nearest * (distance < 2.1), keep)
+    return keep_objects(nearest * (distance < 2.1), keep)

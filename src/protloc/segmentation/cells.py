@@ -1,14 +1,14 @@
-"""Finding the cells of a field from whatever channels and masks it has."""
+"""Finding the cells of a fluorescence field from whatever channels and masks it has."""
 
 import numpy as np
 
-from protloc.core.cells import Cells, Unit
+from protloc.core.cells import Cells, Unit, default_unit
 from protloc.core.field import Field, Labels
+from protloc.core.labels import typical_diameter
 from protloc.segmentation.blanks import scale_bars
 from protloc.segmentation.bodies import find_bodies
 from protloc.segmentation.brightfield import find_unstained_cells
 from protloc.segmentation.nuclei import find_nuclei
-from protloc.segmentation.objects import typical_diameter
 from protloc.segmentation.pairing import name_after_nuclei, pair_nuclei
 from protloc.segmentation.stained_cells import find_stained_cells
 from protloc.segmentation.whole_image import find_matter, image_scale
@@ -17,21 +17,9 @@ from protloc.segmentation.whole_image import find_matter, image_scale
 NUCLEAR_SHARE = 0.45
 
 
-def default_unit(field: Field) -> Unit:
-    """The cell if something shows where cells are, and otherwise the whole image."""
-    if field.stain == "ihc":
-        return "image"
-    masked = field.mask is not None or field.nucleus_mask is not None
-    return "cell" if masked or {"nucleus", "brightfield"} & set(field.channels) else "image"
-
-
 def find_cells(field: Field, unit: Unit | None = None) -> Cells:
     """Segment the field. The user's own masks replace the steps that they answer."""
     unit = unit or default_unit(field)
-    if field.stain == "ihc":
-        from protloc.segmentation.tissue import find_tissue
-
-        return find_tissue(field, unit)
     bars = scale_bars(field)
     nuclei = field.nucleus_mask
     if nuclei is None and "nucleus" in field.channels:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from protloc.core.field import Image, Labels, Mask
-from protloc.segmentation.filters import blurred, depth
-from protloc.segmentation.objects import kept, peaks
-from protloc.segmentation.watershed import flooded
+from protloc.core.filters import distance_inside, gaussian
+from protloc.core.labels import keep_objects, local_maxima
+from protloc.segmentation.watershed import watershed
 
 
 @dataclass
@@ -52,9 +52,9 @@ def split_clumps(mask: Mask, image: Image, relative: Image, diameter: float) -> 
 
     `image` has no background, and `relative` is the same with each object scaled to about 1.
     """
-    inside = depth(mask)
-    height = blurred(inside / diameter + 0.4 * np.minimum(relative, 1.1) * mask, diameter / 20)
-    labels = flooded(height, peaks(height, max(round(diameter / 10), 1), mask), mask)
+    inside = distance_inside(mask)
+    height = gaussian(inside / diameter + 0.4 * np.minimum(relative, 1.1) * mask, diameter / 20)
+    labels = watershed(height, local_maxima(height, max(round(diameter / 10), 1), mask), mask)
     parts, seams = _parts(labels, image, inside), _seams(labels, image, inside)
     owner = np.arange(len(parts), dtype=np.int32)
     neighbours: dict[int, dict[int, _Seam]] = {}
@@ -80,7 +80,7 @@ def split_clumps(mask: Mask, image: Image, relative: Image, diameter: float) -> 
             heapq.heappush(queue, (_support(parts[a], parts[c], seam, area), a, c))
     while (owner[owner] != owner).any():
         owner = owner[owner]
-    return kept(owner, owner == np.arange(len(owner)))[labels]
+    return keep_objects(owner, owner == np.arange(len(owner)))[labels]
 
 
 def _support(a: _Part, b: _Part, seam: _Seam, typical_area: float) -> float:

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from protloc.core.field import Image, Mask
-from protloc.segmentation.filters import (
+from protloc.core.filters import (
     MAD_TO_SIGMA,
-    blurred,
-    grain,
+    gaussian,
     noise_left,
+    noise_level,
     pixel_noise,
     quantile,
-    thinned,
+    subsample,
 )
 
 DEGREE = 4
@@ -34,14 +34,14 @@ class Relief:
 
 
 def relief(image: Image, sigma: float, usable: Mask, dips: bool = False) -> Relief:
-    smooth = blurred(image, sigma)
+    smooth = gaussian(image, sigma)
     height = smooth - lower_surface(smooth, usable, dips)
-    values = thinned(height[usable] if usable.any() else height)
+    values = subsample(height[usable] if usable.any() else height)
     below = values[values < 0]
     scatter = quantile(-below, 0.5) * MAD_TO_SIGMA if below.size else 0.0
     rounding = 1e-5 * float(np.abs(smooth).max())
     # The grain speaks for a background that is clipped to black, with nothing below the surface.
-    return Relief(height, max(scatter, grain(image) * noise_left(sigma), rounding))
+    return Relief(height, max(scatter, noise_level(image) * noise_left(sigma), rounding))
 
 
 def lower_surface(smooth: Image, usable: Mask, dips: bool = False) -> Image:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from protloc.core.field import Labels
-from protloc.segmentation.objects import boxes
+from protloc.core.labels import boxes
 
 
 def pair_nuclei(cells: Labels, nuclei: Labels) -> Labels:

@@ -6,10 +6,17 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels
-from protloc.core.resampling import resized, zoomed
-from protloc.segmentation.filters import blurred, depth, disc, filled, length, weighted_median
-from protloc.segmentation.objects import kept, means, peaks, spread_out
-from protloc.segmentation.watershed import flooded
+from protloc.core.filters import (
+    disc,
+    distance_inside,
+    fill_holes,
+    gaussian,
+    length,
+    weighted_median,
+)
+from protloc.core.labels import keep_objects, local_maxima, nearest_objects, object_means
+from protloc.core.resampling import rescale, resize
+from protloc.segmentation.watershed import watershed
 
 #: Nuclei are outlined at no more than this diameter, in pixels.
 WORKING_DIAMETER = 14
@@ -41,7 +48,7 @@ def nuclear_diameter(dab: Image, haematoxylin: Image, pixel_size_um: float | Non
 def find_tissue_nuclei(dab: Image, haematoxylin: Image, diameter: float) -> Labels:
     """A label image of the nuclei, which are about `diameter` pixels across."""
     shape, zoom = dab.shape, min(WORKING_DIAMETER / diameter, 1)
-    dab, haematoxylin, diameter = zoomed(dab, zoom), zoomed(haematoxylin, zoom), diameter * zoom
+    dab, haematoxylin, diameter = rescale(dab, zoom), rescale(haematoxylin, zoom), diameter * zoom
     nuclei = _blue_nuclei(dab, haematoxylin, diameter)
     brown = _brown_nuclei(dab, nuclei, diameter)
     if brown.any():
@@ -54,14 +61,14 @@ def find_tissue_nuclei(dab: Image, haematoxylin: Image, diameter: float) -> Labe
 def _blue_nuclei(dab: Image, haematoxylin: Image, diameter: float) -> Labels:
     # Dense DAB is nearly black, and so unmixes into some haematoxylin as well.
     blue = np.maximum(haematoxylin - 0.25 * dab, 0)
-    without_membranes = cv2.morphologyEx(blurred(blue, 0.5), cv2.MORPH_OPEN, disc(0.15 * diameter))
+    without_membranes = cv2.morphologyEx(gaussian(blue, 0.5), cv2.MORPH_OPEN, disc(0.15 * diameter))
     blobs = _blobs(without_membranes, diameter, BLUE_CONTRAST)
     count = blobs.max() + 1
-    level = means(blobs, haematoxylin, count)
+    level = object_means(blobs, haematoxylin, count)
     # A gap between brown patches also stands out in `blue`, but has no more haematoxylin than they.
     ring, around = _rings(blobs, haematoxylin, diameter)
-    stands_out = means(ring, around < level[ring] - BLUE_CONTRAST / 2, count) > 0.5
-    return kept(blobs, stands_out & (level > 0.35 * means(blobs, dab, count)))
+    stands_out = object_means(ring, around < level[ring] - BLUE_CONTRAST / 2, count) > 0.5
+    return keep_objects(blobs, stands_out & (level > 0.35 * object_means(blobs, dab, count)))
 
 
 def _brown_nuclei(dab: Image, blue: Labels, diameter: float) -> Labels:
@@ -78,14 +85,14 @@ def _brown_nuclei(dab: Image, blue: Labels, diameter: float) -> Labels:
 def _pale_nuclei(dab: Image, diameter: float) -> Labels:
     """Where the counterstain is lost under the DAB, unstained nuclei are still its pale ovals."""
     blobs = _blobs(-dab, diameter, BROWN_CONTRAST)
-    is_gap = means(blobs, dab < 0.1, blobs.max() + 1) > 0.05
-    blobs = kept(blobs, _encircled(blobs, dab, diameter) & ~is_gap)
+    is_gap = object_means(blobs, dab < 0.1, blobs.max() + 1) > 0.05
+    blobs = keep_objects(blobs, _encircled(blobs, dab, diameter) & ~is_gap)
     return blobs * (np.count_nonzero(blobs) > 0.05 * np.count_nonzero(dab > 0.3))
 
 
 def _overlaid(under: Labels, over: Labels) -> Labels:
     """The objects of both, without those of `under` that `over` has found too."""
-    under = kept(under, means(under, over > 0, under.max() + 1) < 0.3)
+    under = keep_objects(under, object_means(under, over > 0, under.max() + 1) < 0.3)
     return np.where(over > 0, over + under.max(), under)
 
 
@@ -94,9 +101,9 @@ def _blob_energies(stain: Image, diameters: np.ndarray) -> np.ndarray:
     energies, reduction = [], 1
     for diameter in diameters:
         while diameter / reduction > 12:
-            stain, reduction = zoomed(stain, 0.5), reduction * 2
+            stain, reduction = rescale(stain, 0.5), reduction * 2
         size = diameter / reduction
-        smooth = blurred(stain, size / 3.1)
+        smooth = gaussian(stain, size / 3.1)
         xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
         weaker = np.maximum(-(xx + yy) / 2 - length((xx - yy) / 2, xy), 0)
         energies.append(np.mean(weaker**2) * size**4)
@@ -114,9 +121,9 @@ def _are_nuclei(
     if not brown.any():
         return False
     count = brown.max() + 1
-    level, area = means(brown, dab, count), np.bincount(brown.ravel())
+    level, area = object_means(brown, dab, count), np.bincount(brown.ravel())
     ring, around = _rings(brown, dab, diameter)
-    detached = means(ring, around > paler * level[ring], count) < 0.1
+    detached = object_means(ring, around > paler * level[ring], count) < 0.1
     amount = level * area + 1e-9
     amount[0] = detached[0] = 0
     return bool(
@@ -131,7 +138,7 @@ def _encircled(blobs: Labels, dab: Image, diameter: float) -> np.ndarray:
     """Which ids are ovals with denser DAB nearly all the way round."""
     count = blobs.max() + 1
     ring, around = _rings(blobs, dab, diameter)
-    denser = means(ring, around > 1.2 * means(blobs, dab, count)[ring] + 0.04, count)
+    denser = object_means(ring, around > 1.2 * object_means(blobs, dab, count)[ring] + 0.04, count)
     return (denser > 0.8) & (_ovality(blobs) > OVAL)
 
 
@@ -139,39 +146,43 @@ def _ovality(blobs: Labels) -> np.ndarray:
     """Each id's area over that of the ellipse with its moments: 1 for an ellipse, else less."""
     y, x = np.nonzero(blobs)
     ids, count = blobs[y, x], blobs.max() + 1
-    y, x = y - means(ids, y, count)[ids], x - means(ids, x, count)[ids]
-    xx, yy, xy = (means(ids, term, count) for term in (x * x + 1 / 12, y * y + 1 / 12, x * y))
+    y, x = y - object_means(ids, y, count)[ids], x - object_means(ids, x, count)[ids]
+    xx, yy, xy = (
+        object_means(ids, term, count) for term in (x * x + 1 / 12, y * y + 1 / 12, x * y)
+    )
     return np.bincount(ids, minlength=count) / (4 * np.pi * np.sqrt(xx * yy - xy**2) + 1e-9)
 
 
 def _rings(blobs: Labels, image: Image, diameter: float) -> tuple[np.ndarray, np.ndarray]:
     """For the pixels just outside the blobs: whose they are, and their values."""
-    nearest, distance = spread_out(blobs)
+    nearest, distance = nearest_objects(blobs)
     ring = (distance > max(0.12 * diameter, 1)) & (distance < 0.45 * diameter)
     return nearest[ring], image[ring]
 
 
 def _blobs(stain: Image, diameter: float, contrast: float) -> Labels:
     """Plump objects of about this diameter, outlined at half of their height."""
-    smooth = blurred(stain, 0.08 * diameter)
+    smooth = gaussian(stain, 0.08 * diameter)
     relief = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _square(1.7 * diameter))
     mask = (relief > contrast) & (relief > 0.5 * cv2.dilate(relief, _square(0.8 * diameter)))
-    mask = filled(mask, 0.1 * diameter**2)
+    mask = fill_holes(mask, 0.1 * diameter**2)
     mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc(0.16 * diameter)) > 0
-    inset = depth(mask)
-    height = blurred(inset, 0.1 * diameter)
-    blobs = flooded(height, peaks(height, round(0.4 * diameter), mask), mask)
+    inset = distance_inside(mask)
+    height = gaussian(inset, 0.1 * diameter)
+    blobs = watershed(height, local_maxima(height, round(0.4 * diameter), mask), mask)
     area = np.bincount(blobs.ravel())
     radius = np.zeros(len(area), np.float32)
     np.maximum.at(radius, blobs[mask], inset[mask])
     size = area / (np.pi / 4 * diameter**2)
-    return kept(blobs, (size > 0.15) & (size < 6) & (area < 3.5 * np.pi * radius**2))
+    return keep_objects(blobs, (size > 0.15) & (size < 6) & (area < 3.5 * np.pi * radius**2))
 
 
 def _enlarged(labels: Labels, shape: tuple[int, ...]) -> Labels:
     """With smooth outlines, and in one step, since a section has tens of thousands of nuclei."""
-    nearest = cv2.resize(spread_out(labels)[0], shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return nearest * (resized(labels > 0, shape) > 0.5)
+    nearest = cv2.resize(
+        nearest_objects(labels)[0], shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+    )
+    return nearest * (resize(labels > 0, shape) > 0.5)
 
 
 def _bluest_window(haematoxylin: Image) -> tuple[slice, slice]:

@@ -8,7 +8,7 @@ from protloc.core.field import Labels, Mask
 LEVELS = 2048
 
 
-def flooded(height: np.ndarray, seeds: Labels, mask: Mask) -> Labels:
+def watershed(height: np.ndarray, seeds: Labels, mask: Mask) -> Labels:
     """Grow the seeds downhill through the mask (Meyer 1994). What they cannot reach stays 0."""
     if not mask.any():
         return np.zeros_like(seeds)

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Mask
-from protloc.core.resampling import resized, zoomed_shape
-from protloc.segmentation.blanks import fluorescence, is_cut_out, recorded
-from protloc.segmentation.filters import blurred, closed, filled, grain, quantile
+from protloc.core.filters import close_gaps, fill_holes, gaussian, noise_level, quantile
+from protloc.core.labels import Box, components
+from protloc.core.resampling import rescale_shape, resize
+from protloc.core.tiles import stitch
+from protloc.segmentation.blanks import fluorescence, is_cut_out, recorded_area
 from protloc.segmentation.foreground import relief
-from protloc.segmentation.objects import Box, components
-from protloc.segmentation.tiles import stitched
 
 #: Images are reduced so that a typical nucleus is at most this many pixels across.
 DIAMETER = 20
@@ -18,26 +18,26 @@ NUCLEUS_UM = 14.0
 
 def find_matter(field: Field, scale: float) -> Mask:
     """All that is not background in any fluorescence channel, faint cytoplasm included."""
-    real = recorded(field)
+    real = recorded_area(field)
     if real is not None and is_cut_out(real, scale):
         return real
     diameter = min(DIAMETER, scale)
 
     def matter(tile: Box) -> Mask:
         full = tile[0].stop - tile[0].start, tile[1].stop - tile[1].start
-        shape = zoomed_shape(full, diameter / scale)
-        usable = np.ones(shape, bool) if real is None else resized(real[tile], shape) > 0.99
+        shape = rescale_shape(full, diameter / scale)
+        usable = np.ones(shape, bool) if real is None else resize(real[tile], shape) > 0.99
         mask = np.zeros(shape, bool)
         for image in fluorescence(field):
-            mask |= _stained(resized(_without_hot_pixels(image[tile]), shape), usable, diameter)
-        mask = filled(closed(mask, diameter / 6), 1.5 * diameter**2)
-        return resized(blurred(mask, 0.7), full) > 0.5
+            mask |= _stained(resize(_without_hot_pixels(image[tile]), shape), usable, diameter)
+        mask = fill_holes(close_gaps(mask, diameter / 6), 1.5 * diameter**2)
+        return resize(gaussian(mask, 0.7), full) > 0.5
 
-    return stitched(field.shape, scale, matter)
+    return stitch(field.shape, scale, matter)
 
 
 def _without_hot_pixels(image: Image) -> Image:
-    return np.minimum(image, cv2.medianBlur(image, 3) + np.float32(8 * grain(image)))
+    return np.minimum(image, cv2.medianBlur(image, 3) + np.float32(8 * noise_level(image)))
 
 
 def _stained(image: Image, usable: Mask, diameter: float) -> Mask:

@@ -9,11 +9,11 @@ from fastapi.staticfiles import StaticFiles
 
 from protloc.core.errors import InputError
 from protloc.core.field import Role
+from protloc.io.rendering import jpeg
 from protloc.io.tables import csv_bytes
-from protloc.report.pictures import jpeg
-from protloc.webapp.desk import Desk, unrated_pair
 from protloc.webapp.galleries import Filter, Kind, Order
 from protloc.webapp.guard import Guard
+from protloc.webapp.session import Session, unrated_pair
 from protloc.webapp.views import Display
 
 STATIC = Path(__file__).parent / "static"
@@ -23,15 +23,15 @@ MAX_CELLS_AT_ONCE = 10_000
 router = APIRouter()
 
 
-def _desk(request: Request) -> Desk:
-    return request.app.state.desk
+def _desk(request: Request) -> Session:
+    return request.app.state.session
 
 
-OnDesk = Annotated[Desk, Depends(_desk)]
+OnDesk = Annotated[Session, Depends(_desk)]
 
 
-def _line(line: int, desk: OnDesk) -> int:
-    if not 0 <= line < len(desk.run.cells):
+def _line(line: int, session: OnDesk) -> int:
+    if not 0 <= line < len(session.run.cells):
         raise HTTPException(404, "There is no such cell.")
     return line
 
@@ -52,7 +52,7 @@ Lines = Annotated[list[int], Body(min_length=1, max_length=MAX_CELLS_AT_ONCE)]
 
 @router.get("/gallery")
 def gallery(
-    desk: OnDesk,
+    session: OnDesk,
     chosen: Annotated[Filter, Depends()],
     kind: Kind = "all",
     key: str = "",
@@ -60,7 +60,7 @@ def gallery(
     page: Annotated[int, Query(ge=0)] = 0,
 ) -> dict[str, Any]:
     """One page of cells, and all that surrounds it."""
-    decisions, calls = desk.labelling.decisions(), desk.calls
+    decisions, calls = session.labelling.decisions(), session.calls
     if kind == "proposed":
         lines = calls.galleries.among(calls.proposed, chosen, decisions)
     else:
@@ -68,10 +68,10 @@ def gallery(
     n_pages = max(1, -(-len(lines) // PAGE_SIZE))
     page = min(page, n_pages - 1)
     shown = lines[page * PAGE_SIZE : (page + 1) * PAGE_SIZE].tolist()
-    desk.pictures.expect(shown)
-    return desk.state(decisions) | {
+    session.pictures.expect(shown)
+    return session.state(decisions) | {
         "counts": calls.galleries.counts(chosen, decisions),
-        "cells": desk.describe(shown, decisions),
+        "cells": session.describe(shown, decisions),
         "total": len(lines),
         "page": page,
         "n_pages": n_pages,
@@ -80,81 +80,83 @@ def gallery(
 
 @router.get("/picture/{size}/{line}")
 def picture(
-    desk: OnDesk,
+    session: OnDesk,
     size: Literal["thumbnail", "cell", "field"],
     line: Line,
     display: Annotated[Display, Depends(_display)],
 ) -> Response:
-    content = jpeg(getattr(desk.pictures, size)(line).draw(display))
+    content = jpeg(getattr(session.pictures, size)(line).draw(display))
     return Response(
         content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
     )
 
 
 @router.get("/prototype/{line}")
-def prototype(desk: OnDesk, line: Line) -> Response:
+def prototype(session: OnDesk, line: Line) -> Response:
     """The prototype behind a cell's call."""
-    if (found := desk.calls.prototype(line)) is None:
+    if (found := session.calls.prototype(line)) is None:
         raise HTTPException(404, "This call has no prototype.")
     return Response(found.jpeg, media_type="image/jpeg")
 
 
 @router.get("/pair")
-def pair(desk: OnDesk) -> list[dict[str, Any]]:
-    decisions = desk.labelling.decisions()
-    return desk.describe(unrated_pair(decisions), decisions)
+def pair(session: OnDesk) -> list[dict[str, Any]]:
+    decisions = session.labelling.decisions()
+    return session.describe(unrated_pair(decisions), decisions)
 
 
 @router.get("/labels.csv")
-def export(desk: OnDesk) -> Response:
-    content = csv_bytes(desk.labelling.table())
+def export(session: OnDesk) -> Response:
+    content = csv_bytes(session.labelling.table())
     return Response(content, media_type="text/csv", headers={"Content-Disposition": "attachment"})
 
 
 @router.post("/classes")
-def add_class(desk: OnDesk, name: Annotated[str, Body(embed=True)]) -> str:
-    return desk.labelling.add_class(name)
+def add_class(session: OnDesk, name: Annotated[str, Body(embed=True)]) -> str:
+    return session.labelling.add_class(name)
 
 
 @router.post("/labels")
-def label(desk: OnDesk, lines: Lines, names: Annotated[list[str], Body()]) -> None:
+def label(session: OnDesk, lines: Lines, names: Annotated[list[str], Body()]) -> None:
     """Its answer, like that of every decision, is sent only once the store has committed."""
-    desk.labelling.label(lines, names)
+    session.labelling.label(lines, names)
 
 
 @router.post("/prototypes")
-def pick(desk: OnDesk, lines: Lines, picked: Annotated[bool, Body()]) -> None:
-    desk.labelling.pick(lines, picked)
+def pick(session: OnDesk, lines: Lines, picked: Annotated[bool, Body()]) -> None:
+    session.labelling.pick(lines, picked)
 
 
 @router.post("/ratings")
 def rate(
-    desk: OnDesk, pair: Annotated[tuple[int, int], Body()], dissimilarity: Annotated[float, Body()]
+    session: OnDesk,
+    pair: Annotated[tuple[int, int], Body()],
+    dissimilarity: Annotated[float, Body()],
 ) -> None:
-    desk.labelling.rate(pair, dissimilarity)
+    session.labelling.rate(pair, dissimilarity)
 
 
 @router.post("/undo")
-def undo(desk: OnDesk, event: Annotated[int, Body(embed=True)]) -> None:
-    desk.labelling.undo(event)
+def undo(session: OnDesk, event: Annotated[int, Body(embed=True)]) -> None:
+    session.labelling.undo(event)
 
 
 @router.post("/retraining")
 def start_retraining(
-    desk: OnDesk,
+    session: OnDesk,
     recipe: Annotated[Literal["default", "prototypes", "artmap"] | None, Body(embed=True)] = None,
 ) -> None:
-    desk.start_retraining(recipe)
+    session.start_retraining(recipe)
 
 
 @router.get("/retraining")
-def retraining(desk: OnDesk) -> dict[str, Any]:
-    return desk.job
+def retraining(session: OnDesk) -> dict[str, Any]:
+    return session.job
 
 
-def make_app(desk: Desk, token: str, port: int) -> Guard:
+def make_app(session: Session, token: str, port: int) -> Guard:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.desk = desk
+    app.state.session = session
     page = (STATIC / "index.html").read_text("utf-8").replace("{token}", token)
     app.add_route("/", lambda request: HTMLResponse(page))
     app.include_router(router, prefix=f"/{token}")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
-from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.teaching.labelling import Decisions
+from protloc.runs.finished import FinishedRun
+from protloc.runs.labels.labelling import Decisions
 
 #: A named call is doubtful under this confidence.
 DOUBT = 0.8

@@ -14,11 +14,11 @@ import uvicorn
 
 from protloc.core.errors import SetupError
 from protloc.io.tables import write_csv
+from protloc.runs.finished import FinishedRun
+from protloc.runs.folder import RECORD
+from protloc.runs.labels.labelling import Labelling
 from protloc.webapp.api import make_app
-from protloc.webapp.desk import Desk
-from protloc.workflows.finished_run import FinishedRun
-from protloc.workflows.results import RECORD
-from protloc.workflows.teaching.labelling import Labelling
+from protloc.webapp.session import Session
 
 LOOPBACK = "127.0.0.1"
 
@@ -48,9 +48,9 @@ def review(
         write_csv(Labelling(run).table(), Path(export))
         print(f"Wrote {export}")
         return
-    desk = Desk(run, model)
-    with serving(desk, port) as address, suppress(KeyboardInterrupt):
-        for notice in desk.notices:
+    session = Session(run, model)
+    with serving(session, port) as address, suppress(KeyboardInterrupt):
+        for notice in session.notices:
             print(f"Mind: {notice}")
         print(f"Open {address}\nLabels are saved as you go. Press Ctrl+C to stop.", flush=True)
         if browser:
@@ -60,7 +60,7 @@ def review(
 
 
 @contextmanager
-def serving(desk: Desk, port: int = 0) -> Iterator[str]:
+def serving(session: Session, port: int = 0) -> Iterator[str]:
     """Give the page's address. The server has its own thread, so a notebook can start it too."""
     try:
         listener = socket.create_server((LOOPBACK, port))
@@ -72,7 +72,7 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
     mimetypes.add_type("text/javascript", ".js")
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     config = uvicorn.Config(
-        make_app(desk, token, port),
+        make_app(session, token, port),
         log_level="warning",
         lifespan="off",
         ws="none",

@@ -7,8 +7,7 @@ import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Role
-from protloc.report.colours import rgb
-from protloc.report.pictures import ABSORBANCE, CELL_OUTLINE, GLOW, NUCLEUS_OUTLINE, display_range
+from protloc.io.rendering import ABSORBANCE, CELL_OUTLINE, GLOW, NUCLEUS_OUTLINE, display_range, rgb
 
 TINTS = GLOW | {"body": (0.7, 0.05, 0.05), "reference": (0.55, 0.45, 0.0)}
 #: So that noise never looks like a pattern, a dim cell is brightened at most this much, and white
@@ -67,7 +66,7 @@ class Viewer:
     """Cuts views from one field."""
 
     def __init__(self, field: Field, cells: Cells) -> None:
-        self.field, self.cells, self.stained = field, cells, field.stain == "ihc"
+        self.field, self.cells, self.stained = field, cells, field.stain.absorbs
         self.ranges = {
             role: (0.0, 1.0) if self.stained else display_range(image[::2, ::2])
             for role, image in field.channels.items()

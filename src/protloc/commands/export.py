@@ -1,0 +1,41 @@
+"""`protloc export`: a result folder in the formats of other tools."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from protloc.core.errors import SetupError
+from protloc.core.text import split_names
+from protloc.runs.exports.formats import (
+    FORMATS,
+    check_formats,
+    export_anndata,
+    export_geojson,
+    read_all_columns,
+)
+from protloc.runs.tables import finished_record, read_images
+
+
+def export(
+    folder: Path | str, *, to: str | Sequence[str], overwrite: bool = False
+) -> dict[str, Path]:
+    """Write the result of `locate`, `segment` or `measure` as `anndata`, `geojson` or both.
+
+    The files go into `folder`. For each format, the answer has its file or its folder of files.
+    """
+    folder, formats = Path(folder).absolute(), split_names(to)
+    record = finished_record(folder)
+    check_formats(folder, record["identity"]["command"], formats)
+    earlier = [path for name in formats for path in sorted(folder.glob(FORMATS[name]))]
+    if earlier and not overwrite:
+        raise SetupError("This file exists", "Add --overwrite to replace it.", earlier[0])
+    cells = read_all_columns(folder / "cells.csv")
+    images = read_images(folder, cells)
+    written = {}
+    if "anndata" in formats:
+        written["anndata"] = export_anndata(folder, record, cells, images)
+    if "geojson" in formats:
+        calls = cells["predicted" if record.get("model") else "compartment"]
+        for path in folder.glob(FORMATS["geojson"]):
+            path.unlink()
+        written["geojson"] = export_geojson(folder, cells, calls, images)
+    return written

@@ -1,0 +1,117 @@
+"""From the cells of an experiment to its findings and their tables."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from protloc.comparison.design import START, Design, place_cells, repeated_images
+from protloc.comparison.findings import Findings
+from protloc.comparison.imaging_check import ImagingCheck
+from protloc.comparison.moves import (
+    CHANGE_COLUMNS,
+    moves_table,
+    tissue_correlations,
+    with_directions,
+    with_untested,
+)
+from protloc.io.sheets.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.pipeline.rows import Plan
+from protloc.stats.changes import (
+    CANDIDATE,
+    RATIO,
+    SCORE_PREFIX,
+    find_changes,
+    pool_experiment,
+)
+from protloc.stats.effects import PROFILE
+from protloc.stats.replicates import WHOLE_COURSE
+from protloc.stats.series import dose_curves, replicate_values, time_courses
+
+LEVEL_COLUMNS = [name for name in CHANGE_COLUMNS if name not in ("q", "moved", "from", "to")]
+
+
+def analyse(
+    sheet: Sheet,
+    design: Design,
+    plan: Plan,
+    classifiers: list[Classifier],
+    all_cells: pd.DataFrame,
+    features: np.ndarray,
+    learned: Collection[str],
+    seed: int,
+) -> Findings:
+    """`classifiers` has one for each row, or none. `features` has a line for each cell.
+
+    `learned` are the pictures that their own classifier was trained on.
+    """
+    placed, time_label = place_cells(all_cells, design, sheet)
+    repeated = repeated_images(placed)
+    cells = placed[placed["counted"] & ~repeated]
+    values = features[cells.index]
+    scores = [SCORE_PREFIX + name for name in classifiers[0].named_classes] if classifiers else []
+    is_tissue = plan.imaging is not None and plan.imaging.is_tissue
+    experiment = replace(
+        pool_experiment(cells, cells[scores], values, design.control),
+        single_sources=design.single_sources(),
+        is_tissue=is_tissue,
+        learned=frozenset(placed[placed["fingerprint"].isin(learned)].groupby(CANDIDATE).groups),
+    )
+
+    by_protein = {
+        name: classifiers[row - 1] for row, name in design.rows["protein"].items() if classifiers
+    }
+    probe = ImagingCheck(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
+    levels = probe.level_effects()
+    measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
+    changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
+    moves = moves_table(changes, cells, design.control)
+
+    replicates = course = replicate_values(experiment)
+    if design.control == START:
+        course = replicates.assign(condition=design.rows["condition"].iloc[0])
+    return Findings(
+        control=design.control,
+        time_label=time_label,
+        cells=cells,
+        repeated_rows=placed.loc[repeated, "row"].unique().tolist(),
+        changes=changes,
+        moves=moves,
+        levels=levels,
+        replicates=replicates,
+        courses=time_courses(course),
+        doses=dose_curves(replicates, changes.dropna(subset="effect"), design.control),
+        tissue=tissue_correlations(moves, cells, values, design.control, seed)
+        if is_tissue
+        else None,
+    )
+
+
+def result_tables(findings: Findings, design: Design) -> dict[str, pd.DataFrame]:
+    """The tables as users get them, with no dose or time where the experiment has none."""
+    curves = findings.doses.drop(columns=["time", "note", "hill", "bottom", "top"])
+    changes = findings.changes[CHANGE_COLUMNS]
+    if len(curves):
+        changes = changes.merge(curves, how="left", on=[*CANDIDATE, "measure"])
+    tables = {
+        "changes": changes,
+        "moves": findings.moves,
+        "levels": findings.levels[LEVEL_COLUMNS],
+        "replicates": findings.replicates[findings.replicates["time"] != WHOLE_COURSE].drop(
+            columns="weight"
+        ),
+        "courses": findings.courses,
+        "doses": findings.doses,
+    }
+    if findings.tissue is not None:
+        tables["tissue"] = findings.tissue
+    absent = {"dose": not design.rows["dose"].any(), "time": not findings.cells["time"].any()}
+    blanks = {name: np.nan for name, is_absent in absent.items() if is_absent}
+    return {
+        name: table.replace({"time": WHOLE_COURSE}, np.nan).assign(
+            **{column: blank for column, blank in blanks.items() if column in table}
+        )
+        for name, table in tables.items()
+    }

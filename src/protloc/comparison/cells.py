@@ -1,0 +1,40 @@
+"""Measuring and calling the cells of an experiment."""
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import ARTEFACT, NO_SIGNAL
+from protloc.io.sheets.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.model.model import Model
+from protloc.pipeline.calls import call_row, cells_table, images_table
+from protloc.pipeline.rows import Plan, measure_rows
+from protloc.pipeline.settings import Settings
+
+
+def call_cells(
+    sheet: Sheet, plan: Plan, settings: Settings, classifiers: list[Classifier]
+) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray, list[str]]:
+    """The tables of images and cells, each cell's features, and the notes from reading."""
+    calls, features = [], []
+    notes: dict[str, None] = {}
+    for row in measure_rows(sheet, plan, settings):
+        calls.append(call_row(row, classifiers[row.row - 1] if classifiers else None))
+        notes |= dict.fromkeys(row.notes)
+        if row.features:
+            features.append(row.features.values)
+    images = images_table(sheet, [call.image for call in calls])
+    cells = cells_table([call.cells for call in calls])
+    if len(cells):
+        # A protein that gathers in one place saturates first: these may be the cells that moved.
+        real = (cells["compartment"] != NO_SIGNAL) & (cells["predicted"] != ARTEFACT)
+        cells["counted"] |= real & (cells["flags"] == "saturated")
+    return images, cells, np.concatenate(features or [np.empty((0, 0), np.float32)]), list(notes)
+
+
+def learned_images(model: Model | None, cells: pd.DataFrame, proteins: list[str]) -> dict[str, str]:
+    """The protein of each picture here that the model has learned from."""
+    if model is None or cells.empty:
+        return {}
+    known = cells.loc[cells["fingerprint"].isin(model.pictures()), ["fingerprint", "row"]]
+    return {picture: proteins[row - 1] for picture, row in known.drop_duplicates().to_numpy()}

@@ -1,0 +1,163 @@
+"""Ways to make the fields of one side of a comparison as poor as those of the other."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.field import Image, Mask, Role
+from protloc.core.filters import gaussian
+from protloc.measurement.flags import edge_width
+from protloc.pipeline.segmented import Segmented
+
+_LEVELS = 10
+# Pictures with this share of pure black are cells cut out, around which there is no noise.
+_CUT_OUT = 0.05
+# Unspecific signal in the cell, as a share of the brighter side's mean; and its upper limit.
+_HAZE, _MOST_HAZE = 0.03, 0.3
+# Sides that differ by a smaller factor are equally bright.
+_NOTABLE = 1.03
+_BLURS = np.geomspace(0.4, 8, 31)
+_ENOUGH_EDGES = 40
+
+#: Fields, each with its cells that count.
+Sample = list[tuple[Segmented, pd.DataFrame]]
+#: From a field to the channels that replace its own.
+Degradation = Callable[[Segmented], Mapping[Role, Image]]
+Trial = tuple[Sample, Degradation]
+
+
+def trials(dim: Sample, bright: Sample, factor: float, rng: np.random.Generator) -> Iterator[Trial]:
+    """Noise, haze and blur, each for the side that has less. `bright` is `factor` times brighter.
+
+    They are tried one at a time, since noise shrinks a cell's outline and haze would hide that.
+    """
+    yield _noise_trial(dim, bright, rng)
+    if factor > _NOTABLE:
+        yield bright, partial(_hazier, factor=factor)
+    widths = _edge_widths(dim), _edge_widths(bright)
+    for sharp, own, wanted in ((dim, *widths), (bright, *widths[::-1])):
+        # Nuclei vary, and a blur for every chance difference would hide real changes of pattern.
+        if wanted.mean() - own.mean() > 2 * np.hypot(wanted.sem(), own.sem()):
+            yield sharp, partial(_softer, sigma=_missing_blur(sharp, wanted.mean()), rng=rng)
+
+
+def clipping_trial(other: Sample, saturated: Sample, factor: float) -> Trial:
+    """`other`, clipped like the side that looks `factor` times as bright."""
+    return other, partial(_clipped, ceiling=_ceiling(other, saturated, factor))
+
+
+def _smooth(segmented: Segmented) -> Image:
+    return gaussian(segmented.clean.channels["protein"], 1.5).clip(0)
+
+
+def _signal(segmented: Segmented) -> float:
+    """The brightness where the protein is. Unlike a cell's mean, it ignores the outline."""
+    inside = _smooth(segmented)[segmented.cells.labels > 0].astype(float)
+    return float(inside @ inside / inside.sum()) if inside.any() else 1.0
+
+
+def _levels(segmented: Segmented) -> np.ndarray:
+    """Each pixel's local brightness, on a scale that is nearly logarithmic."""
+    return 2 * np.arcsinh(4 * _smooth(segmented) / _signal(segmented))
+
+
+def _detail(image: Image) -> np.ndarray:
+    """The finest diagonal detail, which has the spread of white noise."""
+    return np.diff(np.diff(image, axis=0, prepend=image[:1]), axis=1, prepend=0) / 2
+
+
+def _noise(segmented: Segmented) -> pd.Series:
+    """Pixel noise over signal at each whole level.
+
+    Shot noise grows with the light, so one number would not do.
+    """
+    detail = _detail(segmented.field.channels["protein"])[1:, 1:]
+    levels = _levels(segmented)[1:, 1:].round().astype(int)
+    sizes = pd.Series(np.abs(detail).ravel()).groupby(levels.ravel()).mean()
+    return sizes * np.sqrt(np.pi / 2) / _signal(segmented)
+
+
+def _usual_noise(sample: Sample) -> np.ndarray:
+    curve = pd.DataFrame(_noise(each) for each, _ in sample).median().sort_index()
+    return np.interp(range(_LEVELS), curve.index, curve)
+
+
+def _noise_trial(one: Sample, other: Sample, rng: np.random.Generator) -> Trial:
+    """Brightness does not say which side is noisier: gain and background count too."""
+    excess = _usual_noise(other) ** 2 - _usual_noise(one) ** 2
+    quiet, noisy = (one, other) if excess.sum() > 0 else (other, one)
+    missing = np.sqrt(np.maximum(excess * np.sign(excess.sum()), 0))
+    on_black = np.median([_black(each.field.channels["protein"]).mean() for each, _ in noisy])
+    return quiet, partial(_noisier, noise=missing, on_black=on_black > _CUT_OUT, rng=rng)
+
+
+def _black(image: Image) -> Mask:
+    return image == image.min()
+
+
+def _noisier(
+    segmented: Segmented, noise: np.ndarray, on_black: bool, rng: np.random.Generator
+) -> dict[Role, Image]:
+    image = segmented.field.channels["protein"]
+    spread = _signal(segmented) * np.interp(_levels(segmented), range(_LEVELS), noise)
+    if on_black:
+        spread[_black(image)] = 0
+    return {"protein": image + spread * rng.standard_normal(image.shape, np.float32)}
+
+
+def _hazier(segmented: Segmented, factor: float) -> dict[Role, Image]:
+    """With the unspecific signal that it would show if it were `factor` times dimmer."""
+    haze = segmented.table["intensity"].mean() * min(_HAZE * (factor - 1), _MOST_HAZE)
+    return {"protein": segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)}
+
+
+def _edge_widths(sample: Sample, sigma: float = 0) -> pd.Series:
+    """The log widths of the nuclei's edges, after a blur."""
+    crops = [crop for each, _ in sample for crop in each.crops if "nucleus" in crop.channels]
+    crops = crops[:: len(crops) // _ENOUGH_EDGES + 1]
+    if sigma:
+        crops = [
+            replace(crop, channels={"nucleus": gaussian(crop.channels["nucleus"], sigma)})
+            for crop in crops
+        ]
+    widths = np.array([edge_width(crop) for crop in crops])
+    return pd.Series(np.log(widths[widths > 0]))
+
+
+def _missing_blur(sharp: Sample, wanted: float) -> float:
+    enough = bisect_left(_BLURS[:-1].tolist(), wanted, key=lambda s: _edge_widths(sharp, s).mean())
+    return float(_BLURS[enough])
+
+
+def _softer(segmented: Segmented, sigma: float, rng: np.random.Generator) -> dict[Role, Image]:
+    return {role: _defocused(image, sigma, rng) for role, image in segmented.field.channels.items()}
+
+
+def _defocused(image: Image, sigma: float, rng: np.random.Generator) -> Image:
+    """Optics blur the light and not the noise, so the noise that a filter takes is put back."""
+    impulse = np.pad([[1.0]], 4 * int(sigma) + 4)
+    taken = np.sqrt(1 - np.square(_detail(gaussian(impulse, sigma))).sum())
+    noise = taken * _detail(image) * rng.choice([-1, 1], image.shape)
+    black = _black(image)
+    return np.where(black & (black.mean() > _CUT_OUT), image, gaussian(image, sigma) + noise)
+
+
+def _ceiling(other: Sample, saturated: Sample, factor: float) -> float:
+    """Where `other` would saturate, had it the gain that looks `factor` times as bright."""
+    top = np.median([each.clean.channels["protein"].max() for each, _ in saturated])
+    pixels = np.concatenate(
+        [each.clean.channels["protein"][each.cells.labels > 0] for each, _ in other]
+    )
+    for gain in factor * np.geomspace(1, 8, 16):
+        if np.minimum(gain * pixels, top).mean() >= factor * pixels.mean():
+            break
+    return float(top / gain)
+
+
+def _clipped(segmented: Segmented, ceiling: float) -> dict[Role, Image]:
+    excess = np.maximum(segmented.clean.channels["protein"] - ceiling, 0)
+    return {"protein": segmented.field.channels["protein"] - excess}

@@ -1,0 +1,130 @@
+"""The changes as answers: from where to where, and why some have none."""
+
+import numpy as np
+import pandas as pd
+
+from protloc.comparison.design import START, Design
+from protloc.core.locations import NO_SIGNAL, UNKNOWN
+from protloc.stats.changes import CANDIDATE, RATIO, SCORE_PREFIX, SCORES
+from protloc.stats.comparisons import cells_of
+from protloc.stats.correlations import COLUMNS, state_correlations
+
+CHANGE_COLUMNS = [
+    *("protein", "condition", "measure", "effect", "ci_low", "ci_high", "p", "q", "n_replicates"),
+    *("moved", "from", "to", "n_control", "control_mean", "dose", "time", "paired", "df"),
+    *("brightness", "margin", "note"),
+]
+MOVE_COLUMNS = [
+    *("protein", "condition", "moved", "from", "to", "measure", "effect", "ci_low", "ci_high"),
+    *("q", "control_call", "treated_call", "dose", "time", "n_replicates", "n_control"),
+    *("brightness", "note"),
+]
+
+
+def with_untested(
+    changes: pd.DataFrame, design: Design, cells: pd.DataFrame, measures: list[str]
+) -> pd.DataFrame:
+    """Add the lines that have no effect, each with its reason. `cells` has uncounted ones too."""
+    pairs = design.rows.loc[design.rows["condition"] != design.control, CANDIDATE].drop_duplicates()
+    wanted = pairs.merge(pd.DataFrame({"measure": measures}), how="cross")
+    changes = wanted.merge(changes.astype(dict.fromkeys(wanted.columns, "str")), how="left")
+    listed = set(design.rows.groupby(CANDIDATE).groups)
+    with_signal = cells.groupby(CANDIDATE)["counted"].any().to_dict()
+
+    def reason(protein: str, condition: str) -> str:
+        if design.control != START and (protein, design.control) not in listed:
+            return f"No row shows this protein in the control, {design.control}."
+        for side, name in ((design.control, "the control"), (condition, "the condition")):
+            if not with_signal.get((protein, side)):
+                lack = "has signal" if (protein, side) in with_signal else "was measured"
+                return f"No cell {lack} in {name}."
+        return "The nuclear ratio needs nuclei with cytoplasm around them."
+
+    missing = changes["effect"].isna()
+    notes = changes["note"].astype(object)
+    notes[missing] = [
+        reason(*line) for line in wanted.loc[missing, CANDIDATE].itertuples(index=False)
+    ]
+    counts = {name: changes[name].fillna(0).astype(int) for name in ("n_replicates", "n_control")}
+    flags = {name: changes[name].eq(True) for name in ("moved", "paired")}
+    return changes.assign(note=notes.astype("str"), **counts, **flags)
+
+
+def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
+    """Add `from` and `to` to the lines that moved."""
+    scores = changes[changes["kind"] == SCORES].sort_values("effect")
+    places = (
+        scores["measure"].str.removeprefix(SCORE_PREFIX).groupby([scores[c] for c in CANDIDATE])
+    )
+    lost = places.transform("first").where(scores.groupby(CANDIDATE)["effect"].transform("min") < 0)
+    gained = places.transform("last").where(
+        scores.groupby(CANDIDATE)["effect"].transform("max") > 0
+    )
+    own, rose = changes["measure"].str.removeprefix(SCORE_PREFIX), changes["effect"] > 0
+    ends = {
+        "from": (np.where(rose, "cytoplasm", "nucleus"), own.mask(rose, lost)),
+        "to": (np.where(rose, "nucleus", "cytoplasm"), own.where(rose, gained)),
+    }
+    kinds = [changes["moved"] & (changes["kind"] == kind) for kind in (RATIO, SCORES)]
+    return changes.assign(
+        **{
+            end: np.select(kinds, [side, place.fillna("")], "")
+            for end, (side, place) in ends.items()
+        }
+    )
+
+
+def moves_table(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> pd.DataFrame:
+    """A line for each protein and condition, hits first. `cells` are those that count."""
+    by_protein = dict(iter(cells.groupby("protein")))
+    lines = []
+    for _, own in changes.groupby(CANDIDATE, sort=False):
+        # Without a p-value, the first measure that has an effect speaks for the rest.
+        own = own.assign(blank=own["effect"].isna()).sort_values(["q", "blank"], kind="stable")
+        line = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
+        if not line["blank"]:
+            line |= _answer(own, by_protein[line["protein"]], control)
+        lines.append(line | {"rank": own["q"].min()})
+    moves = pd.DataFrame(lines).reindex(columns=[*MOVE_COLUMNS, "rank"])
+    return moves.sort_values("rank", kind="stable", ignore_index=True)[MOVE_COLUMNS]
+
+
+def _answer(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> dict:
+    """The line that says most: a location, else the nuclear ratio, else the profile."""
+    moved = changes[changes["moved"]]
+    scores = moved[moved["kind"] == SCORES].sort_values("effect", key=abs, ascending=False)
+    for line in [*scores[:1].to_dict("records"), *moved[moved["kind"] == RATIO].to_dict("records")]:
+        calls = _calls(cells, line, control)
+        # The scores of a pattern that the model does not know can differ, but they name nothing.
+        if line["kind"] == RATIO or (line["from"] and line["to"] and UNKNOWN not in calls.values()):
+            return line | calls
+    line = changes.iloc[0].to_dict()
+    return line | _calls(cells, line, control) | {"from": "", "to": ""}
+
+
+def _calls(cells: pd.DataFrame, line: dict, control: str) -> dict[str, str]:
+    sides = cells_of(cells, line, control)
+    column = "predicted" if any(name.startswith(SCORE_PREFIX) for name in cells) else "compartment"
+    calls = [side[column].replace(["", NO_SIGNAL], UNKNOWN).mode()[0] for side in sides]
+    return dict(zip(("control_call", "treated_call"), calls, strict=True))
+
+
+def tissue_correlations(
+    moves: pd.DataFrame, cells: pd.DataFrame, features: np.ndarray, control: str, seed: int
+) -> pd.DataFrame:
+    """For each condition, how alike patients look within and between it and the control.
+
+    Proteins are grouped by their location in the control.
+    """
+    parts = []
+    patients = cells.groupby(["plate", "replicate"]).ngroup().to_numpy()
+    for condition, own in moves[moves["control_call"] != ""].groupby("condition"):
+        locations = cells["protein"].map(own.set_index("protein")["control_call"])
+        treated = cells["condition"] == condition
+        plates = cells["plate"].isin(cells.loc[treated, "plate"])
+        used = ((treated | (cells["condition"] == control)) & plates & locations.notna()).to_numpy()
+        table = state_correlations(
+            features[used], treated[used], locations[used], patients[used], seed
+        )
+        parts.append(table.assign(condition=condition))
+    return pd.concat([*parts, pd.DataFrame()]).reindex(columns=["condition", *COLUMNS])

@@ -1,0 +1,31 @@
+"""One colour for each call, the same in a report's outlines, bars and legends."""
+
+from collections.abc import Iterable
+from itertools import cycle
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN, label_key
+
+#: Okabe and Ito's palette for colour-blind readers, then further ones that show on black.
+PALETTE = (
+    *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#d8cb2a", "#d55e00", "#3d8fd1"),
+    *("#a98be8", "#8fce5a", "#f08f8f", "#45c4c0", "#b5895a"),
+)
+FIXED = {UNKNOWN: "#b9bec6", NO_SIGNAL: "#6b7280"}
+#: The locations that have one colour on every page, in the order of the palette.
+USUAL = (
+    *("cytosol", "nucleoplasm", "nucleoli", "mitochondria", "microtubules", "plasma membrane"),
+    *("golgi apparatus", "endoplasmic reticulum", "vesicles"),
+)
+
+
+def call_colours(calls: Iterable[str]) -> dict[str, str]:
+    """Locations in the order given, then `unknown` and `no signal`.
+
+    Give a model's classes first, and its own ones keep their colours from page to page too.
+    """
+    distinct = dict.fromkeys(calls)
+    usual = dict(zip(map(label_key, USUAL), PALETTE, strict=False))
+    own = {call: usual.pop(label_key(call), "") for call in distinct if call not in FIXED}
+    spare = cycle([colour for colour in PALETTE if colour not in own.values()])
+    named = {call: colour or next(spare) for call, colour in own.items()}
+    return named | {call: colour for call, colour in FIXED.items() if call in distinct}

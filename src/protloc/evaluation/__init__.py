@@ -1,0 +1,1 @@
+"""The steps of `evaluate`, and scoring a model against a sheet."""

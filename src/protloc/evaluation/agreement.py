@@ -1,0 +1,37 @@
+"""How a model's calls compare with the locations that the sheet gives."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from protloc.core.locations import NO_SIGNAL, UNKNOWN, format_label_set, label_key, parse_label_sets
+from protloc.core.text import count_of, percent
+
+
+def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) -> tuple[str, ...]:
+    """Sentences on the images whose every given location is one of the `classes`."""
+    classes = (*classes, NO_SIGNAL)
+    given = given.mask(given.map(label_key) == UNKNOWN, "")
+    labels = pd.Series(parse_label_sets(given.tolist(), classes), given.index, object)
+    is_labelled, is_known = labels.map(bool), labels.map(frozenset(classes).issuperset)
+    scored = is_labelled & is_known
+    if not scored.any():
+        return ()
+    calls = images.loc[scored, "predicted"]
+    wrong = calls[calls != labels[scored].map(format_label_set)]
+    total, same = len(calls), len(calls) - len(wrong)
+    unknown, blank = int((wrong == UNKNOWN).sum()), int(wrong.isin([NO_SIGNAL, ""]).sum())
+    rest = {
+        "another location": total - same - unknown - blank,
+        "unknown": unknown,
+        "no signal or no cells": blank,
+    }
+    sentence = (
+        f"The call agrees with the given `location` in {same:,} of {count_of(total, 'image')} "
+        f"({percent(same / total)})."
+    )
+    if others := ", ".join(f"{name} ({count:,})" for name, count in rest.items() if count):
+        sentence += f" The others: {others}."
+    if foreign := int((~is_known).sum()):
+        sentence += f" Not scored: {count_of(foreign, 'image')} of locations that the model lacks."
+    return sentence, "This is a fair score only if the model has not learned from these proteins."

@@ -1,0 +1,1 @@
+"""Which channel plays which role, and separating colours and stains."""

@@ -1,0 +1,97 @@
+"""Giving roles to the named channels of a folder or a LoadData sheet."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from protloc.core.errors import InputError, SetupError
+from protloc.core.field import ROLES, Role
+from protloc.io.channels.roles import assign_roles, describe_roles, is_ihc, parse_channels
+from protloc.io.channels.words import Kind, is_dna_stain, kinds_of, number_in
+from protloc.io.formats.files import open_image
+from protloc.io.formats.stack import Channel
+from protloc.io.sheets.columns import CHANNEL_COLUMN, IMAGE_COLUMNS, PLANE_SEPARATOR, channel_column
+from protloc.io.sheets.sheet import Sheet
+
+_HEADERS_RULE = (
+    "The sheet's headers give the roles; --channels only picks within files of several channels."
+)
+
+
+def settle_roles(sheet: Sheet, option: str | None) -> Sheet:
+    """Rename `channel_<name>_image` columns for their roles. Raises SetupError if none is clear."""
+    wanted = parse_channels(option)
+    matches = filter(None, map(CHANNEL_COLUMN.fullmatch, sheet.table.columns))
+    names = [match["name"] for match in matches if match["kind"] == "image"]
+    if any(column in sheet.table for column in IMAGE_COLUMNS):
+        _refuse_unused_choice(sheet, names, wanted)
+        if wanted and "image" not in sheet.table and sheet.source.is_file():
+            sheet = sheet.noting(_HEADERS_RULE)
+    elif len(names) == 1 and (wanted or is_ihc(option)):
+        # The option is about the channels inside these files, unless it names the files' own.
+        roles = [role for role, text in wanted.items() if text.casefold() == names[0].casefold()]
+        column = {channel_column(names[0]): f"{roles[0]}_image" if roles else "image"}
+        sheet = replace(sheet, table=sheet.table.rename(columns=column))
+    else:
+        sheet = _with_roles(sheet, names, wanted)
+    if not is_ihc(option) or "ihc_image" in sheet.table:
+        return sheet
+    if "image" not in sheet.table:
+        cause = "--channels ihc applies to an `image` column, and there is none"
+        raise SetupError(cause, "Head the column of RGB pictures `ihc_image`.", sheet.source)
+    return replace(sheet, table=sheet.table.rename(columns={"image": "ihc_image"}))
+
+
+def _with_roles(sheet: Sheet, names: list[str], wanted: dict[Role, str]) -> Sheet:
+    channels, numbers = [_channel(sheet, name) for name in names], _numbers(names)
+    roles = assign_roles(channels, wanted, sheet.source, numbers)
+    note = describe_roles(roles, channels, numbers)
+    is_by_place = numbers is None and any(choice.isdigit() for choice in wanted.values())
+    stains = [p for p, name in enumerate(names) if is_dna_stain(name) or name.casefold() == "blue"]
+    if is_by_place and stains and roles.get("nucleus", stains[0]) not in stains:
+        cause = f"The numbers in --channels go against the channels' names. {note}"
+        raise SetupError(cause, "Give the channels by name.", sheet.source)
+    table = sheet.table.copy()
+    for position, role in enumerate(sorted(roles, key=ROLES.index)):
+        table.insert(position, f"{role}_image", table[channel_column(names[roles[role]])])
+    table = table.drop(columns=list({channel_column(names[place]) for place in roles.values()}))
+    # Masks drawn on the nuclear stain are nuclei; those of any other channel are cells.
+    for role in sorted(roles, key=lambda role: role != "body"):
+        target = "nucleus_mask" if role == "nucleus" else "mask"
+        if target not in table:
+            table = table.rename(columns={channel_column(names[roles[role]], "mask"): target})
+    return replace(sheet, table=table).noting(note)
+
+
+def _channel(sheet: Sheet, name: str) -> Channel:
+    """Files that are named `w1` or `ch2` may name their dye inside."""
+    files = sheet.table[channel_column(name)]
+    if kinds_of(name) <= {Kind.NUMBER} and number_in(name) is not None:
+        for text in files[files != ""].head(1):
+            with (
+                suppress(InputError),
+                open_image(sheet.folder / text.split(PLANE_SEPARATOR)[0]) as [first, *_],
+            ):
+                if len(first.channels) == 1:
+                    return Channel(name, first.channels[0].words)
+    return Channel(name)
+
+
+def _numbers(names: list[str]) -> list[int] | None:
+    """The numbers in the names, counted from 1 even where the imager counts from 0."""
+    numbers = [number for name in names if (number := number_in(name)) is not None]
+    if len(set(numbers)) < len(names):
+        return None
+    return [number + (0 in numbers) for number in numbers]
+
+
+def _refuse_unused_choice(sheet: Sheet, names: list[str], wanted: dict[Role, str]) -> None:
+    """A sheet that has its roles is not silently read against what the option says."""
+    for role, choice in wanted.items():
+        for name in names:
+            # Whether `d1` is channel 1 or 2 depended on the others, which now go by their roles.
+            if choice.casefold() == name.casefold() and not choice.isdigit():
+                raise SetupError(
+                    f"--channels asks for `{name}` as the {role}, but the headers give the roles",
+                    f"Head the column `{channel_column(name)}` as `{role}_image`.",
+                    sheet.source,
+                )

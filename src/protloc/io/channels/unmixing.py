@@ -1,0 +1,112 @@
+"""Unmixing a colour picture of tissue into DAB (the protein) and haematoxylin (the nuclei)."""
+
+import cv2
+import numpy as np
+
+from protloc.core.errors import InputError
+from protloc.core.field import Field, Image, Mask
+from protloc.core.stains import IHC
+from protloc.io.options import Unmixing
+
+#: Red, green and blue optical densities (Ruifrok and Johnston 2001).
+DAB = np.array([0.268, 0.570, 0.776])
+HAEMATOXYLIN = np.array([0.650, 0.704, 0.286])
+#: The same in `white - RGB`, as Xu, Yang, Zhang and Shen (2015) unmix them.
+LINEAR_STAINS = np.array([[0.457, 0.582, 0.672], [0.628, 0.622, 0.467]])
+
+#: Below this share of the light, a camera records mostly noise and glare.
+DARKEST = 0.02
+
+
+def ihc_field(
+    rgb: np.ndarray, pixel_size_um: float | None = None, unmixing: Unmixing = "density"
+) -> Field:
+    """The field of a (Y, X, 3) picture of any bit depth. Glass is 0 in both channels."""
+    light = np.array(rgb, np.float32)
+    missing = np.asarray(~np.isfinite(light).all(axis=2))
+    light[missing] = 0
+    white = _glass(light)
+    if white.min() <= 0 or np.median((_blocks(light) / white).max(axis=1)) < 0.15:
+        raise InputError(
+            "The picture is mostly black, so it is not stained tissue on bright glass",
+            "Give fluorescence as `image`, or crop away the black surround.",
+        )
+    if np.ptp(light[~missing, 0]) > 0 and (light[..., 1:] == light[..., :1]).all():
+        raise InputError(
+            "The picture is grey, so DAB cannot be told from haematoxylin",
+            "Export it in colour.",
+        )
+    light /= white
+    light[missing | _black_surround(light)] = 1
+
+    if unmixing == "linear":
+        # Faint stains then have about the values that they have as optical densities.
+        absorbed, stains = (1 - light) / np.float32(np.log(10)), LINEAR_STAINS
+    else:
+        absorbed = -np.log10(np.maximum(light, DARKEST, out=light), out=light)
+        stains = np.array([DAB, _own_haematoxylin(_blocks(absorbed))])
+    dab, haematoxylin = (
+        np.maximum(absorbed @ weights.astype(np.float32), 0) for weights in np.linalg.pinv(stains).T
+    )
+    method = "linear unmixing" if unmixing == "linear" else "deconvolution in optical density"
+    note = (
+        f"Stains were separated by {method}, with the red, green and blue vectors "
+        f"{_text(stains[0])} for DAB and {_text(stains[1])} for haematoxylin."
+    )
+    return Field(
+        {"protein": dab, "nucleus": haematoxylin},
+        pixel_size_um,
+        missing=missing if missing.any() else None,
+        stain=IHC,
+        notes=(note,),
+    )
+
+
+def _blocks(picture: Image) -> np.ndarray:
+    """Mean colours of small blocks, one a line: free of noise, JPEG fringes and sharpening."""
+    height, width = picture.shape[:2]
+    side = int(np.clip(min(height, width) // 64, 1, 4))
+    size = width // side, height // side
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA).reshape(-1, 3)
+
+
+def _glass(light: Image) -> np.ndarray:
+    """The colour of the brightest blocks."""
+    blocks = _blocks(light)
+    brightness = blocks.sum(axis=1)
+    return np.median(blocks[brightness >= np.percentile(brightness, 98)], axis=0)
+
+
+def _black_surround(light: Image) -> Mask:
+    """What a scanner left out or an eyepiece cut off, which would read as the strongest stain."""
+    black = cv2.inRange(light, (-np.inf,) * 3, (0.06,) * 3)
+    limit = max(0.005 * black.size, 2000)
+    if np.count_nonzero(black) < limit:
+        return np.zeros(black.shape, bool)
+    _, regions, statistics, _ = cv2.connectedComponentsWithStats(black)
+    at_edge = np.unique(np.r_[regions[0], regions[-1], regions[:, 0], regions[:, -1]])
+    large = [i for i in at_edge if i and statistics[i, cv2.CC_STAT_AREA] >= limit]
+    # Its edge is blurred, and so dark grey.
+    return cv2.dilate(np.isin(regions, large).astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
+
+
+def _own_haematoxylin(densities: np.ndarray) -> np.ndarray:
+    """The colour of the picture's bluest blocks if it has enough of them, or else the standard one.
+
+    Haematoxylin runs from cyan to grey-violet between laboratories, and with the standard vector
+    the grey kind puts false DAB into every nucleus.
+    """
+    red, _, blue = densities.T
+    pure = densities[(red > 0.12) & (red < 1.2) & (blue < 0.8 * red)]
+    if len(pure) < max(0.005 * len(densities), 20):
+        return HAEMATOXYLIN
+    brownness = pure[:, 2] / pure[:, 0]
+    vector = pure[brownness <= np.quantile(brownness, 0.2)].mean(axis=0)
+    # No haematoxylin is browner than this: the rest is DAB that every nucleus has.
+    vector = vector - DAB * max(vector[2] - 0.52 * vector[0], 0) / (DAB[2] - 0.52 * DAB[0])
+    vector /= np.linalg.norm(vector)
+    return vector if vector @ HAEMATOXYLIN > 0.85 else HAEMATOXYLIN
+
+
+def _text(vector: np.ndarray) -> str:
+    return "({:.2f}, {:.2f}, {:.2f})".format(*vector)

@@ -1,0 +1,1 @@
+"""Sheets from the names of files."""

@@ -1,0 +1,77 @@
+"""A row's outlines as label TIFFs, with a page for each field."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+import tifffile
+
+from protloc.core.cells import Cells
+from protloc.core.field import Field, Labels
+
+MaskKind = Literal["cell", "nucleus"]
+
+
+@dataclass(frozen=True)
+class MaskPage:
+    """A field's cells, and what their file says of the field."""
+
+    cells: Cells
+    series: int
+    pixel_size_um: float | None
+    seconds: float | None
+
+    @staticmethod
+    def of(field: Field, cells: Cells) -> "MaskPage":
+        return MaskPage(cells, field.series, field.pixel_size_um, field.seconds)
+
+    def labels(self, kind: MaskKind) -> Labels:
+        labels = self.cells.labels if kind == "cell" else self.cells.nuclei
+        return np.zeros_like(self.cells.labels) if labels is None else labels
+
+
+def encode_masks(pages: Sequence[MaskPage]) -> dict[MaskKind, bytes]:
+    """The content of each file. A row without nuclei has no file for them."""
+    has_nuclei = any(page.cells.nuclei is not None for page in pages)
+    kinds: tuple[MaskKind, ...] = ("nucleus", "cell") if has_nuclei else ("cell",)
+    return {kind: _encode(pages, kind) for kind in kinds}
+
+
+def _encode(pages: Sequence[MaskPage], kind: MaskKind) -> bytes:
+    """An ImageJ stack, or OME-TIFF for several series, which ImageJ's format cannot hold."""
+    dtype = np.uint16 if max(page.cells.labels.max() for page in pages) < 2**16 else np.uint32
+    stacks = [list(frames) for _, frames in groupby(pages, lambda page: page.series)]
+    ome, content = len(stacks) > 1, io.BytesIO()
+    with tifffile.TiffWriter(content, ome=ome) as writer:
+        for frames in stacks:
+            stack = np.stack([page.labels(kind) for page in frames], dtype=dtype, casting="unsafe")
+            size, seconds = frames[0].pixel_size_um, frames[-1].seconds
+            interval = seconds / (len(frames) - 1) if seconds else None
+            writer.write(
+                stack,
+                photometric="minisblack",
+                compression="zlib",
+                compressionargs={"level": 1},
+                **(_ome_tags(size, interval) if ome else _imagej_tags(stack, size, interval)),
+            )
+    return content.getvalue()
+
+
+def _ome_tags(size: float | None, interval: float | None) -> dict[str, Any]:
+    facts = {"axes": "TYX", "PhysicalSizeX": size, "PhysicalSizeY": size, "TimeIncrement": interval}
+    return {"metadata": {name: fact for name, fact in facts.items() if fact}}
+
+
+def _imagej_tags(stack: np.ndarray, size: float | None, interval: float | None) -> dict[str, Any]:
+    # tifffile's own ImageJ mode refuses 32-bit ids.
+    facts = {"unit": size and "um", "finterval": interval}
+    known: dict[str, Any] = {name: fact for name, fact in facts.items() if fact}
+    return {
+        "description": tifffile.imagej_description(stack.shape, axes="TYX", **known),
+        "resolution": (1 / size, 1 / size) if size else None,
+        "resolutionunit": "NONE",
+        "metadata": None,
+    }

@@ -1,0 +1,1 @@
+"""Sample sheets and plate maps."""

@@ -1,0 +1,1 @@
+"""Numbers with a physical meaning, which need no model."""

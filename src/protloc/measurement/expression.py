@@ -1,0 +1,90 @@
+"""How clearly each cell shows the protein, against noise and background."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from protloc.core.cells import Cells, Crop
+from protloc.core.field import Field, Image, Labels
+from protloc.core.filters import (
+    dilate,
+    erode,
+    gaussian,
+    noise_left,
+    pixel_noise,
+    quantile,
+    subsample,
+)
+from protloc.core.resampling import rescale, resize
+from protloc.segmentation.blanks import is_cut_out, recorded_area
+
+#: Smoothing, in the reduced crops' pixels.
+SIGMA = 1.0
+#: Signal stands this many standard deviations above the background. Noise alone peaks near 4.
+DEVIATIONS = 6
+#: Below this share of the field's bright cells, a weak signal is taken for autofluorescence.
+AUTOFLUORESCENCE = 0.06
+#: In a cut-out cell, signal spans at least this many of the file's distinct grey levels.
+LEVELS = 25
+#: The largest speck, as a share of the squared nuclear diameter.
+SPECK = 0.05
+
+
+def clarity(field: Field, clean: Field, cells: Cells, crops: Sequence[Crop]) -> np.ndarray:
+    """Each cell's signal over the least that counts, so that below 1 there is none.
+
+    `crops` are the cells of `clean`, all reduced by one factor.
+    """
+    strength, noise = np.transpose([_strength_and_noise(crop) for crop in crops])
+    raw, real = field.channels["protein"], recorded_area(field)
+    if real is not None and is_cut_out(real, cells.scale):
+        # The background was cut away with the surroundings, so its level is unknown.
+        floor = LEVELS * _grey_step(raw[real])
+    else:
+        scatter = _scatter(clean.channels["protein"], cells.labels, crops[0].scale / cells.scale)
+        floor = max(DEVIATIONS * scatter, 1e-5 * max(raw.max(), -raw.min()), 1e-30)
+    least = np.maximum(DEVIATIONS * noise, floor)
+    return strength / np.clip(AUTOFLUORESCENCE * np.quantile(strength, 0.9), least, 4 * least)
+
+
+def is_speck(crop: Crop) -> bool:
+    """Whether all that is bright in a cell is as small as dirt or a hot pixel."""
+    values = _smoothed(crop)[crop.mask]
+    return bool(np.count_nonzero(values > 0.3 * values.max()) < SPECK * crop.scale**2)
+
+
+def _smoothed(crop: Crop) -> np.ndarray:
+    inside = gaussian(crop.channels["protein"] * crop.mask, SIGMA)
+    return inside / np.maximum(gaussian(crop.mask, SIGMA), 1e-6)
+
+
+def _strength_and_noise(crop: Crop) -> tuple[float, float]:
+    protein, mask, smooth = crop.channels["protein"], crop.mask, _smoothed(crop)
+    # The peak finds a single spot but avoids the edge, where neighbours shine in; the mean finds
+    # a protein that is only at the edge.
+    core = erode(mask, 0.15 * crop.scale)
+    if crop.nucleus is not None:
+        core = core | crop.nucleus
+    strength = max(smooth[core if core.any() else mask].max(), 1.5 * protein[mask].mean())
+    dark = mask & (smooth <= quantile(smooth[mask], 0.5))
+    return float(strength), noise_left(SIGMA) * pixel_noise(protein, dark)
+
+
+def _scatter(protein: Image, labels: Labels, factor: float) -> float:
+    """The spread of the smoothed background, from its dark side: stray signal is on the other."""
+    reach = round(1000 / factor)
+    centre = tuple(slice(max(n // 2 - reach, 0), n // 2 + reach) for n in labels.shape)
+    protein = rescale(protein[centre], factor)
+    between = ~dilate(resize(labels[centre] > 0, protein.shape) > 0, 2)
+    if np.count_nonzero(between) < max(100, between.size / 4):  # Or it would be faint cytoplasm.
+        return 0.0
+    low, middle = quantile(gaussian(protein, SIGMA)[between], 0.16, 0.5)
+    if low > 0:  # Nearly all above the background, so it is cytoplasm.
+        return 0.0
+    # Variation far above the grain is stained matter that no outline took in.
+    return min(middle - low, 6 * noise_left(SIGMA) * pixel_noise(protein, between))
+
+
+def _grey_step(values: np.ndarray) -> float:
+    levels = np.unique(subsample(values))
+    return float(np.diff(levels).min() if len(levels) > 2 else 1e-5 * levels[-1])

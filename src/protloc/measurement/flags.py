@@ -1,0 +1,47 @@
+"""Reasons to distrust a cell's measurements."""
+
+import numpy as np
+
+from protloc.core.cells import Cells, Crop
+from protloc.core.field import Field, Mask
+from protloc.core.filters import dilate, erode, gaussian, gradient_magnitude, quantile
+from protloc.core.labels import Box, touches_frame
+
+
+def pixel_flags(field: Field, cells: Cells, box: Box, mask: Mask, top: float) -> dict[str, bool]:
+    """The flags of the cell with this box and mask. `top` is the protein channel's maximum."""
+    area = np.count_nonzero(mask)
+    single = cells.unit == "cell"
+    flags = {
+        "border": single and touches_frame(box, field.shape),
+        "tiny": area < max(12, 0.15 * cells.scale**2 * single),
+        "no nucleus": cells.nuclei is not None and not cells.nuclei[box][mask].any(),
+        "missing pixels": field.missing is not None and bool(field.missing[box][mask].any()),
+    }
+    if "protein" in field.channels:
+        values = field.channels["protein"][box][mask]
+        flags["flat"] = values.min() == values.max()
+        # Clipping shows as many pixels at exactly the maximum, whatever the bit depth.
+        flags["saturated"] = top > 0 and np.count_nonzero(values == top) > max(2, 0.01 * area)
+    return {name: bool(value) for name, value in flags.items()}
+
+
+def edge_width(crop: Crop) -> float:
+    """How far the DNA stain takes to fall at the nucleus's edge, in the crop's pixels."""
+    if crop.nucleus is None or "nucleus" not in crop.channels or not crop.nucleus.any():
+        return np.nan
+    stain = gaussian(crop.channels["nucleus"], 0.6)
+    rim = crop.nucleus & ~erode(crop.nucleus, 1)
+    near = dilate(crop.nucleus, 0.4 * crop.scale) & ~crop.nucleus
+    if not rim.any() or not near.any():
+        return np.nan
+    contrast = quantile(stain[crop.nucleus], 0.5) - quantile(stain[near], 0.1)
+    steepness = quantile(gradient_magnitude(stain)[rim], 0.5)
+    return float(contrast / steepness) if steepness > 0 else np.nan
+
+
+def out_of_focus(widths: np.ndarray, scale: float) -> np.ndarray:
+    """Edges that are wide for a nucleus of this size, or far wider than the field's others."""
+    known = widths[~np.isnan(widths)]
+    usual = np.median(known) if known.size else np.inf
+    return widths > min(max(0.33 * scale, 6), 1.7 * usual)

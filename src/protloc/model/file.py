@@ -1,0 +1,180 @@
+"""The model file."""
+
+import hashlib
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from protloc.core.errors import InputError, SetupError
+from protloc.core.files import check_writable
+from protloc.core.locations import format_label_set, parse_label_sets
+from protloc.core.table import FeatureTable
+from protloc.learning.base import Context
+from protloc.learning.classifier import Classifier
+from protloc.learning.examples import Examples
+from protloc.model.archive import MANIFEST, decode, read_manifest, write_archive
+from protloc.model.imaging import Imaging
+from protloc.model.model import Model, feature_versions
+from protloc.model.portraits import Portrait
+from protloc.model.recipe import Recipe
+
+FORMAT = "protloc model"
+FORMAT_VERSION = 1
+STARTER = Path(__file__).parent / "starter.model"
+#: What a damaged archive or manifest raises on the way to a model.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ValueError, TypeError, LookupError, AttributeError),
+)
+
+
+def new_model_path(out: Path | str, overwrite: bool) -> Path:
+    """Where a model may be written: over no file but a model, and only if that was asked for."""
+    path = Path(out).absolute()
+    if path.is_dir():
+        raise SetupError(
+            "This is a folder, and a model is one file", f"Try -o {path / 'my.model'}.", path
+        )
+    if path.exists() and not is_model_file(path):
+        raise SetupError("This file exists, and is no model", "Choose another name with -o.", path)
+    check_writable(path, overwrite)
+    return path
+
+
+def save_model(model: Model, path: Path) -> Model:
+    """Write the file atomically, and give the model as it is known from now on."""
+    content = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": version("protloc"),
+        "recipe": asdict(model.recipe),
+        "feature_versions": feature_versions(model.recipe),
+        "imaging": asdict(model.imaging),
+        "unmixing": model.unmixing,
+        "about": model.about,
+        "classifier": model.classifier,
+        "memory": None if model.memory is None else _examples_as_data(model.memory),
+        "proteins": dict(model.proteins),
+        "n_taught": model.n_taught,
+        "starter_classes": model.starter_classes,
+        "portraits": [
+            vars(each) | {"jpeg": np.frombuffer(each.jpeg, np.uint8)} for each in model.portraits
+        ],
+    }
+    write_archive(content, path)
+    return _named(model, path)
+
+
+def load_model(path: Path | str | None = None) -> Model:
+    """A model file, or the starter model if there is no path or it is the word `starter`."""
+    path = model_path(path)
+    if not path.is_file():
+        raise InputError("There is no such model file", "`protloc train` makes one.", path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = read_manifest(archive, path)
+            _check_format(manifest, path)
+            content = decode(manifest, archive)
+        model = _model_of(content)
+        _check_features(model.recipe, content["feature_versions"], path)
+    except DAMAGE as error:
+        raise InputError(
+            f"This is not a protloc model, or it is damaged ({error})",
+            "Copy it again, or make it again with `protloc train`.",
+            path,
+        ) from None
+    return _named(model, path)
+
+
+def is_starter(path: Path | str) -> bool:
+    """The word `starter` stands for the starter model, unless a file has that name."""
+    return str(path) == "starter" and not Path(path).is_file()
+
+
+def model_path(path: Path | str | None) -> Path:
+    return STARTER if path is None or is_starter(path) else Path(path)
+
+
+def is_model_file(path: Path) -> bool:
+    path = model_path(path)
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+    return False
+
+
+def _named(model: Model, path: Path) -> Model:
+    with path.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    if path == STARTER:
+        model = replace(model, starter_classes=model.classifier.named_classes)
+    return replace(model, name="starter" if path == STARTER else path.name, sha256=sha256)
+
+
+def _check_format(manifest: dict[str, Any], path: Path) -> None:
+    if manifest["format"] != FORMAT:
+        raise ValueError("its manifest is of something else")
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"This model was written by a newer protloc ({manifest['written_by']})",
+            "Upgrade protloc.",
+            path,
+        )
+
+
+def _check_features(recipe: Recipe, trained_on: dict[str, Any], path: Path) -> None:
+    for name, now in feature_versions(recipe).items():
+        if trained_on[name] != now:
+            raise InputError(
+                f"This model was trained on features `{name}` {trained_on[name]}, "
+                f"but here they are {now}",
+                "Use the same protloc and weights as for training, or train again.",
+                path,
+            )
+
+
+def _model_of(content: dict[str, Any]) -> Model:
+    if not isinstance(content["classifier"], Classifier):
+        raise ValueError("it holds no classifier")
+    model = Model(
+        Recipe(**content["recipe"]),
+        Imaging(**content["imaging"]),
+        content["classifier"],
+        None if content["memory"] is None else _examples_of(content["memory"]),
+        content["unmixing"],
+        content["about"],
+        content["proteins"],
+        content["n_taught"],
+        tuple(Portrait(**each | {"jpeg": each["jpeg"].tobytes()}) for each in content["portraits"]),
+        tuple(content.get("starter_classes", ())),
+    )
+    model.summary()  # Touches what every command needs, so that damage shows now.
+    return model
+
+
+def _examples_as_data(examples: Examples) -> dict[str, Any]:
+    return {
+        "values": examples.features.values,
+        "arrays": {name: list(each) for name, each in examples.features.arrays.items()},
+        "labels": np.array([format_label_set(labels) for labels in examples.labels], str),
+        "images": np.asarray(examples.images, str),
+        "positions": examples.positions,
+        "context": dict(vars(examples.context)),
+    }
+
+
+def _examples_of(data: dict[str, Any]) -> Examples:
+    context = Context(**data["context"])
+    values = data["values"].astype(np.float32, copy=False)
+    return Examples(
+        FeatureTable(context.names, values, data["arrays"]),
+        parse_label_sets(data["labels"].tolist()),
+        data["images"],
+        data["positions"],
+        context,
+    )

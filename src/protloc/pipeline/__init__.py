@@ -1,0 +1,1 @@
+"""A row's way from pixels to calls, with the cache and the workers."""

@@ -1,0 +1,171 @@
+"""From a row's cells to its lines in `cells.csv` and `images.csv`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
+from protloc.core.records import NO_RECORDS, Records, with_columns
+from protloc.io.sheets.sheet import Sheet
+from protloc.io.tables import beside_results
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions, call_columns
+from protloc.measurement.ratio import compartment_of
+from protloc.pipeline.rows import Measured
+
+RESULTS = (
+    "nuclear_ratio",
+    "compartment",
+    "predicted",
+    "best_guess",
+    "confidence",
+    "novelty",
+    "flags",
+)
+CELL_COLUMNS = ("row", "cell", "x", "y", *RESULTS)
+
+
+@dataclass(frozen=True)
+class RowCall:
+    """A row's calls. `pooled` is None without a model, or without a cell that has signal."""
+
+    image: dict[str, Any]
+    cells: Records = field(default_factory=NO_RECORDS.copy)
+    pooled: Predictions | None = None
+    #: What the model says of each cell.
+    predictions: Predictions | None = None
+
+
+def counted_cells(cells: Records) -> np.ndarray:
+    """Which of one row's cells speak for it: those with signal, and unflagged if any are."""
+    signal = cells["compartment"] != NO_SIGNAL
+    if (clean := signal & (cells["flags"] == "")).any():
+        return clean
+    # Among cells without signal, a few that are just over the line or hold a speck have none.
+    if (~signal).sum() > signal.sum():
+        return signal & ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
+    return signal
+
+
+def _flagged(cells: Records, flag: str) -> np.ndarray:
+    return np.strings.find(cells["flags"], flag) >= 0
+
+
+def _is_outvoted(cells: Records, image: dict[str, Any]) -> bool:
+    """Whether saturated cells, left out, far outnumber the counted ones and say otherwise.
+
+    The most concentrated pattern saturates first, so the cells that remain are no fair sample.
+    """
+    others = cells[_flagged(cells, "saturated") & ~cells["counted"]]
+    if len(others) <= 2 * cells["counted"].sum():
+        return False
+    return any(
+        (others[name] != image[name]).mean() > 0.5
+        for name in ("compartment", "best_guess")
+        if name in image
+    )
+
+
+def pooled_results(ratios: np.ndarray, pooled: Predictions | None) -> dict[str, Any]:
+    """The results of an image or a protein, from its members' nuclear ratios and pooled call."""
+    if not len(ratios):
+        return {"compartment": NO_SIGNAL, "predicted": NO_SIGNAL}
+    ratio = np.nan if np.isnan(ratios).all() else float(np.nanmedian(ratios))
+    results = {
+        "nuclear_ratio": round(ratio, 4),
+        "compartment": compartment_of(ratio),
+        "predicted": UNKNOWN,
+    }
+    if pooled is not None:
+        results |= {name: column[0] for name, column in call_columns(pooled).items()}
+    return results
+
+
+def _count_frames(cells: Records) -> int:
+    """A film's frames that have cells, over all its series. A still row is one."""
+    if not len(cells) or cells["frame"].max() == 1:
+        return min(len(cells), 1)
+    return len(np.unique(cells[["series", "frame"]]))
+
+
+def call_row(
+    measured: Measured,
+    classifier: Classifier | None = None,
+    predictions: Predictions | None = None,
+    files: Mapping[str, str] | None = None,
+) -> RowCall:
+    """Call a row's cells and pool them. Without a classifier, every location is unknown.
+
+    `files` are the columns that name the row's masks.
+    """
+    cells = measured.cells
+    image: dict[str, Any] = {
+        "row": measured.row,
+        "status": measured.status,
+        "n_cells": len(cells),
+        "n_counted": 0,
+        "n_frames": _count_frames(cells),
+        **(files or {}),
+    }
+    if not len(cells):
+        return RowCall(image)
+    columns: dict[str, Any] = {"predicted": UNKNOWN}
+    if classifier is not None and measured.features is not None:
+        predictions = predictions or classifier.predict(measured.features)
+        columns = call_columns(predictions)
+    columns["predicted"] = np.where(
+        cells["compartment"] == NO_SIGNAL, NO_SIGNAL, columns["predicted"]
+    )
+    real = columns["predicted"] != ARTEFACT
+    counted = np.zeros(len(cells), bool)
+    counted[real] = counted_cells(cells[real])
+    if not real.any():
+        counted[:] = True
+    cells = with_columns(cells, columns | {"counted": counted})
+    pooled = None
+    if classifier is not None and predictions is not None:
+        if counted.any():
+            pooled = classifier.pool(predictions.take(counted))
+        else:
+            image["best_guess"] = classifier.pool(predictions).best_guesses()[0]
+    flags = {flag for text in set(cells["flags"][counted]) for flag in text.split(";")}
+    image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
+    image |= {"flags": ";".join(sorted(flags)), "n_counted": int(counted.sum())}
+    if counted.any() and _is_outvoted(cells, image):
+        image |= {
+            "nuclear_ratio": np.nan,
+            "compartment": "",
+            "predicted": UNKNOWN,
+            "flags": "saturated",
+        }
+        pooled = pooled and replace(pooled, unknown=np.array([True]))
+    return RowCall(image, cells, pooled, predictions)
+
+
+def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
+    """With the fixed columns first, present even if no line has them, and text never missing."""
+    table = table.reindex(columns=list(dict.fromkeys([*first, *table.columns])))
+    numbers = ("row", "cell", "x", "y", "n_cells", "nuclear_ratio", "confidence", "novelty")
+    text = [
+        name for name in table if name.endswith("_file") or (name in first and name not in numbers)
+    ]
+    return table.assign(**{name: table[name].astype("str").fillna("") for name in text})
+
+
+def cells_table(cells: list[Records]) -> pd.DataFrame:
+    # Rows that different models called can differ in their columns.
+    alike = groupby(filter(len, cells), lambda each: each.dtype.names)
+    parts = [pd.DataFrame(np.concatenate(list(each))) for _, each in alike]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return _ordered(table, CELL_COLUMNS).round({"x": 1, "y": 1, "nuclear_ratio": 4})
+
+
+def images_table(sheet: Sheet, images: list[dict[str, Any]]) -> pd.DataFrame:
+    """The sheet with each row's results. Its columns named like a result get `sheet_` in front."""
+    results = _ordered(pd.DataFrame(images), ("row", "status", "n_cells", *RESULTS))
+    own = sheet.table.set_axis(beside_results(results, sheet.table), axis=1)
+    return pd.concat([results[["row"]], own, results.drop(columns="row")], axis=1)

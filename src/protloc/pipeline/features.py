@@ -1,0 +1,68 @@
+"""A segmented field's features, through the cache."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from protloc.core.caching import digest
+from protloc.core.cells import Crop
+from protloc.core.field import fingerprint
+from protloc.core.table import FeatureTable
+from protloc.features.alterations import ALTERATIONS
+from protloc.model.imaging import Imaging
+from protloc.model.parts import feature_set
+from protloc.pipeline.cache import Arrays, load_or_compute
+from protloc.pipeline.segmented import Segmented
+
+#: An altered copy's number, and the name of its alteration.
+Copy = tuple[int, str]
+
+
+def field_features(
+    segmented: Segmented, names: Sequence[str], imaging: Imaging, copy: Copy | None = None
+) -> FeatureTable:
+    """A line for each cell."""
+    return FeatureTable.join([_one_set(segmented, name, imaging, copy) for name in names])
+
+
+def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | None) -> FeatureTable:
+    features = feature_set(name)
+    roles = features.roles_among(imaging.roles)
+    zoom = 1.0 if features.scale_free else imaging.zoom(segmented.field, segmented.cells)
+    scale = imaging.scale_of(segmented.field, segmented.cells)
+
+    def measure() -> Arrays:
+        crops = [
+            replace(_with_roles(crop, roles, imaging), scale=scale) for crop in segmented.crops
+        ]
+        if copy:
+            number, alteration = copy
+            rng = np.random.default_rng([number, int(fingerprint(segmented.field), 16)])
+            crops = [ALTERATIONS[alteration](crop, rng) for crop in crops]
+        return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
+
+    identity = (name, features.version, features.revision())
+    key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, scale, copy)
+    return _restore(load_or_compute(key, measure), features.names(roles))
+
+
+def _with_roles(crop: Crop, roles: tuple[str, ...], imaging: Imaging) -> Crop:
+    """The crop with only the channels that the model knows, so that extra ones change nothing."""
+    channels = {role: image for role, image in crop.channels.items() if role in roles}
+    if "nucleus" not in roles:
+        return replace(crop, channels=channels, nucleus=None)
+    if imaging.nucleus_from_mask and crop.nucleus is not None:
+        channels["nucleus"] = crop.nucleus.astype(np.float32)
+    return replace(crop, channels=channels)
+
+
+def _flatten(table: FeatureTable) -> Arrays:
+    flat = {"values": table.values, "arrays": np.array(list(table.arrays), str)}
+    return flat | {f"{k} {i}": a for k, each in table.arrays.items() for i, a in enumerate(each)}
+
+
+def _restore(flat: Arrays, names: tuple[str, ...]) -> FeatureTable:
+    lines = range(len(flat["values"]))
+    arrays = {name: [flat[f"{name} {i}"] for i in lines] for name in flat["arrays"].tolist()}
+    return FeatureTable(names, flat["values"], arrays)

@@ -1,0 +1,90 @@
+"""Rows of several frames: each frame's own result, and whether the frames disagree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from protloc.core.locations import COMPARTMENTS, NO_SIGNAL, UNKNOWN
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions
+from protloc.pipeline.calls import call_row
+from protloc.pipeline.rows import Measured
+
+Frame = dict[str, Any]
+
+BLANK: Frame = {"nuclear_ratio": np.nan, "compartment": "", "predicted": "", "best_guess": ""}
+FRAME_COLUMNS = ("row", "series", "frame", *BLANK)
+#: A ratio that crosses a compartment's limit by less, in log2, merely lies on that limit.
+LEAST_SHIFT = 0.3
+#: A location that fewer of the frames show is taken for a slip of the model.
+LEAST_SHARE = 0.2
+
+
+def call_frames(
+    measured: Measured, classifier: Classifier | None, predictions: Predictions | None
+) -> list[Frame]:
+    """Each series and frame called as if it were a row; none for a row of one field."""
+    cells = measured.cells
+    if not len(cells) or (cells["frame"].max() == 1 and cells["series"][0] == cells["series"][-1]):
+        return []
+    frames = []
+    for series, frame in np.unique(np.column_stack([cells["series"], cells["frame"]]), axis=0):
+        own = (cells["series"] == series) & (cells["frame"] == frame)
+        theirs = None if predictions is None else predictions.take(own)
+        call = call_row(replace(measured, cells=cells[own]), classifier, theirs)
+        frames.append(BLANK | call.image | {"series": int(series), "frame": int(frame)})
+    return frames
+
+
+def over_time(frames: list[Frame]) -> str:
+    """What a row's result changes from and to; "" if its frames agree."""
+    by_series = defaultdict(list)
+    for frame in frames:
+        by_series[frame["series"]].append(frame)
+    return pooled_course([_shift(own) or _move(own) for own in by_series.values()])
+
+
+def pooled_course(courses: Collection[str]) -> str:
+    """What several films do; "" if none changes."""
+    changing = [course for course in courses if course]
+    if not changing or len(courses) == 1:
+        return "".join(changing)
+    return f"In {len(changing)} of {len(courses)} films. The first: {changing[0]}"
+
+
+def _shift(frames: list[Frame]) -> str:
+    """The change of compartment, between the frames with the lowest and the highest ratio."""
+    measured = [frame for frame in frames if frame["compartment"] in COMPARTMENTS]
+    if not measured:
+        return ""
+    low, high = (pick(measured, key=lambda f: f["nuclear_ratio"]) for pick in (min, max))
+    is_slight = high["nuclear_ratio"] - low["nuclear_ratio"] < LEAST_SHIFT
+    if is_slight or low["compartment"] == high["compartment"]:
+        return ""
+    stages = sorted((low, high), key=lambda frame: frame["frame"])
+    if measured[0]["compartment"] != stages[0]["compartment"]:
+        stages.insert(0, measured[0])
+    if measured[-1]["compartment"] != stages[-1]["compartment"]:
+        stages.append(measured[-1])
+    return ", then ".join(
+        f"{COMPARTMENTS[each['compartment']]} (frame {each['frame']}, "
+        f"ratio {each['nuclear_ratio']:+.2f})"
+        for each in stages
+    ).capitalize()
+
+
+def _move(frames: list[Frame]) -> str:
+    """The change between named locations, or between signal and none."""
+    counts = Counter(frame["predicted"] for frame in frames)
+    common = {name for name, count in counts.items() if count >= LEAST_SHARE * len(frames)}
+    if NO_SIGNAL not in common:
+        common.discard(UNKNOWN)
+    first_frames: dict[str, int] = {}
+    for frame in frames:
+        if (name := frame["predicted"]) in common:
+            first_frames.setdefault("signal" if name == UNKNOWN else name, frame["frame"])
+    stages = [f"{name.replace(';', ' and ')} (frame {n})" for name, n in first_frames.items()]
+    return ", then ".join(stages) if len(stages) > 1 else ""

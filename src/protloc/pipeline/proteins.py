@@ -1,0 +1,81 @@
+"""Images pooled into one line for each protein and condition."""
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.locations import go_ids
+from protloc.io.sheets.sheet import Sheet
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions
+from protloc.pipeline.calls import RESULTS, pooled_results
+from protloc.pipeline.films import pooled_course
+
+COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS[:-1])
+
+
+def protein_names(sheet: Sheet) -> pd.Series:
+    """Which rows show one protein. An experiment that names none is taken to be about one."""
+    proteins = sheet.texts("protein")
+    if (proteins == "").all() and (sheet.texts("condition") != "").any():
+        return proteins
+    return proteins.where(proteins != "", _places(sheet))
+
+
+def _places(sheet: Sheet) -> pd.Series:
+    wells = sheet.texts("well")
+    places = (sheet.texts("plate") + " " + wells).str.strip()
+    return places.where(wells != "", sheet.row_names())
+
+
+def _pooled_by(sheet: Sheet) -> pd.DataFrame:
+    """What the rows of one line share. Where no protein is named, no two wells are pooled."""
+    proteins = sheet.texts("protein")
+    keys = {
+        "protein": proteins.where(proteins != "", _places(sheet)),
+        "condition": sheet.texts("condition"),
+    }
+    return pd.DataFrame(
+        keys | {name: sheet.table[name] for name in ("dose", "time") if name in sheet.table}
+    )
+
+
+def _all_locations(texts: pd.Series) -> str:
+    return " / ".join(dict.fromkeys(filter(None, texts.tolist())))
+
+
+def proteins_table(
+    sheet: Sheet,
+    images: pd.DataFrame,
+    cells: pd.DataFrame,
+    pooled: list[Predictions | None],
+    classifier: Classifier | None,
+) -> pd.DataFrame:
+    """Each image with signal has one voice, however many cells it has."""
+    keys = _pooled_by(sheet)
+    lines: list[dict[str, object]] = []
+    line_of_row = np.zeros(len(images), int)
+    for key, own in images.groupby([keys[name] for name in keys], sort=False):
+        line_of_row[own.index] = len(lines)
+        calls = [call for row in own.index if (call := pooled[row]) is not None]
+        call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
+        counts = {"n_images": (own["n_cells"] > 0).sum(), **own[["n_cells", "n_counted"]].sum()}
+        results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0].to_numpy(float), call)
+        lines.append(
+            dict(zip(keys, key, strict=True)) | counts | (results if counts["n_cells"] else {})
+        )
+    table = pd.DataFrame(lines)
+    table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
+    for name in ("compartment", "predicted", "best_guess"):
+        table[name] = table[name].astype("str").fillna("")
+    if "location" in sheet.table:
+        table["location"] = sheet.table["location"].groupby(line_of_row).agg(_all_locations)
+    table["n_frames"] = images["n_frames"].groupby(line_of_row).sum()
+    of_changing_lines = np.isin(line_of_row, line_of_row[images["over_time"] != ""])
+    changing = images["over_time"][of_changing_lines & (images["n_frames"] > 1)]
+    courses = changing.groupby(line_of_row[changing.index]).agg(pooled_course)
+    table["over_time"] = courses.reindex(table.index, fill_value="").astype("str")
+    table["go_id"] = table["predicted"].map(go_ids)
+    if cells.empty:
+        return table
+    shares = pd.crosstab(line_of_row[cells["row"] - 1], cells["predicted"], normalize="index")
+    return table.join(shares.round(4).add_prefix("cells_"))

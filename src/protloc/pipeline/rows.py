@@ -1,0 +1,140 @@
+"""The work that every command does on a row: read it, find its cells and measure them."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from protloc.core.cells import Unit
+from protloc.core.errors import InputError
+from protloc.core.field import Field, fingerprint
+from protloc.core.records import NO_RECORDS, Records, with_columns
+from protloc.core.table import FeatureTable
+from protloc.features.surroundings import surroundings
+from protloc.io.fields import read_fields
+from protloc.io.mask_files import MaskKind, MaskPage, encode_masks
+from protloc.io.options import ReadOptions
+from protloc.io.sheets.sheet import Row, Sheet
+from protloc.model.imaging import Imaging
+from protloc.pipeline.cache import prune_cache
+from protloc.pipeline.executor import map_rows
+from protloc.pipeline.features import field_features
+from protloc.pipeline.segmented import Segmented
+from protloc.pipeline.settings import Settings
+
+OK, NO_CELLS, FAILED = "ok", "no cells", "failed"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is to be done with each row. Features need `imaging`."""
+
+    read: ReadOptions
+    unit: Unit | None
+    features: Sequence[str] = ()
+    imaging: Imaging | None = None
+    copies: Sequence[str] = ()
+    with_surroundings: bool = False
+    with_masks: bool = False
+
+    def segmented(self, view: Field) -> Segmented:
+        return Segmented(view, self.unit, self.imaging is None or self.imaging.calibrated)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One row's outcome. `cells` has a line for each cell of each of its fields."""
+
+    row: int
+    #: `ok`, `no cells`, or `failed: ` and why.
+    status: str
+    cells: Records = field(default_factory=NO_RECORDS.copy)
+    features: FeatureTable | None = None
+    #: The features again, for each of the plan's `copies`.
+    copies: tuple[FeatureTable, ...] = ()
+    surroundings: np.ndarray | None = None
+    #: The content of its label images.
+    masks: dict[MaskKind, bytes] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def measure_rows(sheet: Sheet, plan: Plan, settings: Settings) -> Iterator[Measured]:
+    """Each row's outcome, in order and as it comes."""
+    prune_cache()
+    work = partial(measure_row, plan=plan)
+    return map_rows(work, sheet.rows(), len(sheet.table), settings, if_fatal=_crashed)
+
+
+def measure_row(row: Row, plan: Plan) -> Measured:
+    """Whatever goes wrong with a row fails that row alone."""
+    try:
+        return _measure(row, plan)
+    except InputError as error:
+        return Measured(row.number, f"{FAILED}: {error}")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return _failed(row, f"{type(error).__name__}: {error}")
+
+
+def _crashed(row: Row) -> Measured:
+    return _failed(row, "Its worker died repeatedly. The file may be damaged, or memory too small.")
+
+
+def _failed(row: Row, cause: str) -> Measured:
+    files = ", ".join(path.name for path in row.files.values())
+    return Measured(row.number, f"{FAILED}: {files}: {cause}")
+
+
+def segment_row(row: Row, plan: Plan) -> Iterator[Segmented]:
+    """The row's fields, each checked against the plan."""
+    for each in read_fields(row, plan.read):
+        if plan.imaging:
+            plan.imaging.check(each)
+        yield plan.segmented(each)
+
+
+def _measure(row: Row, plan: Plan) -> Measured:
+    parts, found = [], []
+    for segmented in segment_row(row, plan):
+        parts.append(_measure_field(row.number, segmented, plan))
+        if plan.with_masks:
+            found.append(MaskPage.of(segmented.field, segmented.cells))
+    cells = np.concatenate([part.cells for part in parts])
+    tables = [part.features for part in parts if part.features is not None]
+    return replace(
+        parts[0],
+        status=OK if len(cells) else NO_CELLS,
+        cells=cells,
+        features=FeatureTable.stack(tables) if tables else None,
+        copies=tuple(map(FeatureTable.stack, zip(*(part.copies for part in parts), strict=True))),
+        masks=encode_masks(found) if found else {},
+    )
+
+
+def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
+    view = segmented.field
+    origin = {
+        "row": row,
+        "series": view.series + 1,
+        "frame": view.frame + 1,
+        "seconds": np.nan if view.seconds is None else view.seconds,
+        "fingerprint": fingerprint(view),
+    }
+    tables = []
+    if plan.imaging and plan.features:
+        copies = None, *enumerate(plan.copies)
+        tables = [field_features(segmented, plan.features, plan.imaging, copy) for copy in copies]
+    return Measured(
+        row,
+        OK,
+        with_columns(segmented.measurements, origin),
+        features=tables[0] if tables else None,
+        copies=tuple(tables[1:]),
+        surroundings=surroundings(view, segmented.cells, plan.imaging.roles)
+        if plan.with_surroundings and plan.imaging
+        else None,
+        notes=view.notes,
+    )

@@ -1,0 +1,75 @@
+"""A field's cells and their model-free measures, through the cache."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.caching import code_digest, digest
+from protloc.core.cells import Cells, Crop, Unit, default_unit
+from protloc.core.crops import crop_cells
+from protloc.core.field import Field
+from protloc.core.records import Records
+from protloc.pipeline.cache import Arrays, load_or_compute
+from protloc.pipeline.stains import STEPS, Steps
+
+
+@dataclass
+class Segmented:
+    """Each step runs when it is first asked for, so a cached field costs only its reading."""
+
+    field: Field
+    unit: Unit | None
+    #: Whether the field's pixel size may guide the outlines.
+    calibrated: bool = True
+
+    @property
+    def _unit(self) -> Unit:
+        return self.unit or default_unit(self.field)
+
+    @property
+    def _steps(self) -> Steps:
+        return STEPS[self.field.stain]
+
+    @cached_property
+    def key(self) -> str:
+        field = self.field
+        return digest(
+            *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
+            *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
+            *(self._unit, self.calibrated, code_digest()),
+        )
+
+    @cached_property
+    def cells(self) -> Cells:
+        found = load_or_compute(digest(self.key, "cells"), self._find)
+        labels, *nuclei = found["masks"].astype(np.int32)
+        return Cells(labels, nuclei[0] if nuclei else None, self._unit, found["scale"].item())
+
+    def _find(self) -> Arrays:
+        field = self.field if self.calibrated else replace(self.field, pixel_size_um=None)
+        cells = self._steps.find_cells(field, self.unit)
+        masks = [cells.labels] if cells.nuclei is None else [cells.labels, cells.nuclei]
+        narrowest = np.min_scalar_type(max(each.max() for each in masks))
+        return {"masks": np.array(masks, narrowest), "scale": np.array(cells.scale)}
+
+    @cached_property
+    def clean(self) -> Field:
+        return self._steps.remove_background(self.field, self.cells)
+
+    @cached_property
+    def measurements(self) -> Records:
+        """A record for each cell, in the order of the ids."""
+        return load_or_compute(digest(self.key, "table"), self._measure)["table"]
+
+    def _measure(self) -> Arrays:
+        return {"table": self._steps.measure(self.field, self.clean, self.cells)}
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.measurements)
+
+    @cached_property
+    def crops(self) -> list[Crop]:
+        return crop_cells(self.clean, self.cells)

@@ -1,0 +1,1 @@
+"""The results of a run, in a folder or in memory: tables, masks, features, labels, exports."""

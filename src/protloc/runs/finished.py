@@ -1,0 +1,202 @@
+"""A result folder, opened again: its cells, its model, and the way back to its pictures."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from protloc.core.cells import Cells, default_unit
+from protloc.core.errors import InputError
+from protloc.core.field import Field, fingerprint
+from protloc.io.fields import read_fields
+from protloc.io.inputs import open_input
+from protloc.io.options import ReadOptions
+from protloc.io.sheets.sheet import Row, Sheet
+from protloc.io.tables import read_csv
+from protloc.model.file import load_model
+from protloc.model.model import Model
+from protloc.pipeline.segmented import Segmented
+from protloc.pipeline.settings import Settings
+from protloc.runs.folder import RECORD
+from protloc.runs.masks import MaskStore
+from protloc.runs.tables import TEXTS, changed_file, finished_record, read_images
+
+WHOLE_NUMBERS = ("row", "cell", "series", "frame", "cluster")
+NUMBERS = ("x", "y", "area", "nuclear_ratio", "confidence", "novelty", "prototype")
+MOVED = "If the images have moved, give their sheet or folder with --images."
+
+
+class FinishedRun:
+    """A cell is known by its line in `cells`, from 0."""
+
+    def __init__(self, folder: Path | str, images: Path | str | None = None) -> None:
+        """`images` is the run's input, if that is no longer where it was."""
+        self.path = Path(folder).absolute()
+        self.record = finished_record(self.path)
+        identity = self.record["identity"]
+        self._written = self._stamp()
+        self.input = Path(images or identity["input"]).absolute()
+        #: What `Model.summary` said of the model that made the calls, if one did.
+        self.model_summary: dict[str, Any] = self.record.get("model") or {}
+        read = ReadOptions(**{each.name: identity[each.name] for each in fields(ReadOptions)})
+        self.settings = Settings(
+            replace(read, unmixing=self.model_summary.get("unmixing", read.unmixing)),
+            self.model_summary.get("unit", identity["unit"]),
+            identity["seed"],
+        )
+        self.masks = MaskStore(self.path)
+        self.cells = _read_cells(self.path / "cells.csv")
+        #: The sheet as it was then, with each row's results.
+        self.images = Sheet(read_images(self.path, self.cells), self.input)
+        self.names: list[str] = self.images.row_names().tolist()
+
+    def of_rows(self, column: str) -> np.ndarray:
+        """Each cell's text in a column of the sheet."""
+        return self.images.texts(column).to_numpy(object)[self.cells["row"] - 1]
+
+    def origin(self, line: int) -> str:
+        row, cell, frame = (self.cells[name].iat[line] for name in ("row", "cell", "frame"))
+        alone = np.count_nonzero(self.field_numbers == self.field_numbers[line]) == 1
+        parts = [f"frame {frame}"] * int(frame > 1) + [f"cell {cell}"] * (not alone)
+        return ", ".join([self.names[row - 1], *parts])
+
+    def model(self, path: Path | str | None = None) -> Model | None:
+        """The model that made the calls, if one did. `path` is where it is now, if it has moved."""
+        if not self.model_summary:
+            if path:
+                raise InputError("No model made this run", "Leave out --model.", self.path)
+            return None
+        path = path or self.record["model_file"]
+        if path and not Path(path).is_file():
+            cause = "The model of this run is no longer there"
+            raise InputError(cause, "If it has moved, give it with --model.", path)
+        model = load_model(path)
+        if model.sha256 != self.model_summary["sha256"]:
+            raise InputError(
+                f"The model {model.name} has changed since this run",
+                "Give the run's own model with --model, or run `protloc locate` into this folder "
+                "again with --overwrite, which keeps the labels.",
+                path,
+            )
+        return model
+
+    def locate_command(self, model: str) -> str:
+        """What to type to call this run's images with another model."""
+        words = ["protloc", "locate", str(self.input), "--model", model, "-o", "NEW_FOLDER"]
+        for option in fields(ReadOptions):
+            if (value := getattr(self.settings.read, option.name)) != option.default:
+                words += [f"--{option.name.replace('_', '-')}", value]
+        if unit := self.record["identity"]["unit"]:
+            words += ["--unit", unit]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+    def _stamp(self) -> tuple[int, ...]:
+        paths = self.path / RECORD, self.path / "cells.csv"
+        return tuple(path.stat().st_mtime_ns if path.exists() else 0 for path in paths)
+
+    def check_unchanged(self) -> None:
+        """Raise if the folder's masks and features may no longer be those of `cells`."""
+        if self._stamp() != self._written:
+            cause = "Another run has written to this folder"
+            raise InputError(cause, "Start `protloc review` again: the labels are kept.", self.path)
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        if not self.input.exists():
+            raise InputError("The input of this run is no longer there", MOVED, self.input)
+        return open_input(self.input, self.settings.read)
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return list(self.sheet.rows())
+
+    def row(self, number: int) -> Row:
+        if number > len(self._rows):
+            raise InputError(f"Row {number} has been removed since this run", MOVED, self.input)
+        return self._rows[number - 1]
+
+    @cached_property
+    def field_numbers(self) -> np.ndarray:
+        """For each cell a number, shared by the cells of one field."""
+        return self.cells.groupby(["row", "series", "frame"]).ngroup().to_numpy()
+
+    def field(self, line: int) -> tuple[Field, Cells, dict[int, int]]:
+        """A cell's field, its outlines, and the id in them of each line of that field."""
+        self.check_unchanged()
+        own = self.cells[self.field_numbers == self.field_numbers[line]]
+        row = self.row(int(own["row"].iat[0]))
+        field, _ = next(same_fields(row, self.settings.read, own))
+        if self.masks.has(row.number):
+            series = field.series if row.series is None else 0
+            labels, nuclei = self.masks.read(row.number, series, field.frame)
+            # Drawing needs no scale.
+            cells = Cells(labels, nuclei, self.settings.unit or default_unit(field), np.nan)
+            return field, cells, own["cell"].to_dict()
+        segmented = Segmented(field, self.settings.unit)
+        found = matching_cells(own, segmented.table)
+        ids = segmented.table["cell"].to_numpy()[found[found >= 0]]
+        return field, segmented.cells, dict(zip(own.index[found >= 0], ids.tolist(), strict=True))
+
+
+def same_fields(
+    row: Row, options: ReadOptions, cells: pd.DataFrame
+) -> Iterator[tuple[Field, pd.DataFrame]]:
+    """The fields that these cells of a row are in, each with its cells.
+
+    Raises if a picture is not the one that the cells were found in.
+    """
+    wanted = dict(iter(cells.groupby(["series", "frame"])))
+    for path in row.files.values():
+        if not path.exists():
+            raise InputError("This image is no longer there", MOVED, path)
+    for field in read_fields(row, options):
+        key = field.series + 1, field.frame + 1
+        if key in wanted:
+            if fingerprint(field) != wanted[key]["fingerprint"].iat[0]:
+                break
+            yield field, wanted.pop(key)
+        if not wanted:
+            return
+    raise InputError(
+        f"The picture of row {row.number} has changed since this run",
+        "Put it back, or run protloc into this folder again, which keeps the labels.",
+        next(iter(row.files.values())),
+    )
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    text = read_csv(path).reindex(columns=[*WHOLE_NUMBERS, *NUMBERS, *TEXTS], fill_value="")
+    try:
+        numbers = text[[*WHOLE_NUMBERS, *NUMBERS]].replace("", None).astype(float)
+        numbers["cluster"] = numbers["cluster"].fillna(0)
+        return numbers.astype(dict.fromkeys(WHOLE_NUMBERS, int)).join(text[list(TEXTS)])
+    except ValueError:
+        raise changed_file(path) from None
+
+
+#: How far a centre may move, in radii of the larger outline. Neighbours are about 2 apart.
+MAX_SHIFT = 0.75
+#: How many times wider one outline may be, as a whole cell is beside its nucleus.
+MAX_GROWTH = 3
+
+
+def matching_cells(sought: pd.DataFrame, cells: pd.DataFrame) -> np.ndarray:
+    """For each sought cell its position in `cells`, or -1. Both have `x`, `y` and `area`."""
+    if cells.empty:
+        return np.full(len(sought), -1)
+    wanted, present = (np.array([t["x"], t["y"], t["area"]], float).T for t in (sought, cells))
+    distance, nearest = KDTree(present[:, :2]).query(wanted[:, :2])
+    smaller, larger = np.sort(
+        np.sqrt(np.array([wanted[:, 2], present[nearest, 2]]) / np.pi), axis=0
+    )
+    return np.where(
+        (distance <= MAX_SHIFT * larger) & (larger <= MAX_GROWTH * smaller), nearest, -1
+    )

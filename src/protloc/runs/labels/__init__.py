@@ -1,0 +1,1 @@
+"""The labels given to a run's cells, and retraining on them."""

@@ -1,0 +1,138 @@
+"""The lesson in a reviewed folder."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from protloc.core.errors import InputError
+from protloc.core.locations import NO_SIGNAL, LabelSet, format_label_set, label_key
+from protloc.core.table import FeatureTable
+from protloc.core.text import count_of
+from protloc.learning.base import Context
+from protloc.learning.examples import Examples
+from protloc.model.portraits import Portrait, small_portrait
+from protloc.model.recipe import Recipe
+from protloc.model.training import Trainer, TrainingSet
+from protloc.pipeline.planning import survey
+from protloc.runs.finished import FinishedRun
+from protloc.runs.labels.features import run_features
+from protloc.runs.labels.labelling import Decisions
+from protloc.stats.splits import link_groups
+
+
+@dataclass(frozen=True)
+class ReviewedCells:
+    training_set: TrainingSet
+    #: The line of the run that each example is.
+    lines: np.ndarray
+    #: Whether the examples' groups hold whole proteins, and not only whole images.
+    by_protein: bool
+    #: Why labelled cells could not be measured, by row.
+    problems: dict[int, str]
+    warnings: tuple[str, ...]
+
+
+def first_trainer(run: FinishedRun, recipe: Recipe) -> Trainer:
+    """For a model that knows nothing but this run's labels."""
+    imaging = survey(run.sheet, run.settings, recipe.features)
+    return Trainer(recipe, imaging, run.settings.read.unmixing)
+
+
+def reviewed_cells(run: FinishedRun, decisions: Decisions, trainer: Trainer) -> ReviewedCells:
+    """The labelled cells that have signal, measured as the pupil needs."""
+    labelled = np.array(sorted(decisions.labels), int)
+    dark = (run.cells["compartment"].iloc[labelled] == NO_SIGNAL).to_numpy()
+    warnings = _left_out(int(dark.sum()), len(decisions.elsewhere))
+    if dark.all():
+        fix = " ".join(warnings) or "Sort some cells into classes with `protloc review` first."
+        raise InputError("There is no labelled cell to learn from", fix, run.path)
+    batches = list(run_features(run, trainer, labelled[~dark]))
+    failed = [batch for batch in batches if batch.problem]
+    if len(failed) == len(batches):
+        raise InputError(f"No labelled cell could be measured. {failed[0].problem}")
+    if failed:
+        lost = count_of(sum(len(batch.lines) for batch in failed), "labelled cell")
+        warnings.append(
+            f"Left out, because they could not be measured: {lost}. {failed[0].problem}"
+        )
+    lines = np.concatenate([batch.lines for batch in batches if batch.features])
+    features = FeatureTable.stack([batch.features for batch in batches if batch.features])
+    labels = trainer.spelled([decisions.labels[line] for line in lines])
+    images = run.cells["fingerprint"].iloc[lines].to_numpy(str)
+    groups, by_protein = _groups(run, lines, labels)
+    context = _context(decisions, lines, groups, features.names)
+    examples = Examples(features, labels, images, run.cells[["x", "y"]].to_numpy()[lines], context)
+    named = zip(images.tolist(), run.of_rows("protein")[lines], strict=True)
+    training_set = TrainingSet(examples, dict(named))
+    if trainer.shows_prototypes:
+        training_set = replace(training_set, portraits=_portraits(run, lines, labels))
+    elif decisions.picked or decisions.ratings:
+        warnings.append("Picked prototypes and rated pairs count only in a `prototypes` model.")
+    problems = {int(run.cells["row"].iat[batch.lines[0]]): batch.problem for batch in failed}
+    return ReviewedCells(training_set, lines, by_protein, problems, tuple(warnings))
+
+
+def _left_out(n_dark: int, n_elsewhere: int) -> list[str]:
+    reasons = {"they have no signal": n_dark, "this run does not have them": n_elsewhere}
+    return [
+        f"Left out, because {reason}: {count_of(count, 'labelled cell')}."
+        for reason, count in reasons.items()
+        if count
+    ]
+
+
+def _groups(run: FinishedRun, lines: np.ndarray, labels: list[LabelSet]) -> tuple[np.ndarray, bool]:
+    """Whole proteins, or wells, or images: the widest that leaves no more classes untestable.
+
+    A row is never cut, because its time points show the same cells.
+    """
+
+    def keys(*columns: str) -> list[tuple[int, tuple[str, ...]]]:
+        texts = zip(*(run.of_rows(name)[lines] for name in columns), strict=True)
+        return [(i, (*columns, *map(label_key, text))) for i, text in enumerate(texts) if text[0]]
+
+    def testable(groups: np.ndarray) -> pd.Series:
+        return pd.Series(groups).groupby([format_label_set(each) for each in labels]).nunique() > 1
+
+    images = keys("row") + keys("group")
+    by_image = link_groups(len(lines), images)
+    for wider, by_protein in ((keys("protein"), True), (keys("well", "plate"), False)):
+        groups = link_groups(len(lines), images + wider)
+        if len(wider) == len(lines) and testable(groups).equals(testable(by_image)):
+            return groups, by_protein
+    return by_image, False
+
+
+def _context(
+    decisions: Decisions, lines: np.ndarray, groups: np.ndarray, names: tuple[str, ...]
+) -> Context:
+    number = {line: i for i, line in enumerate(lines.tolist())}
+    ratings = [
+        (number[a], number[b], value)
+        for (a, b), value in decisions.ratings.items()
+        if a in number and b in number
+    ]
+    return Context(
+        groups,
+        names,
+        np.ones(len(lines), int),
+        np.zeros(len(lines), bool),
+        np.isin(lines, list(decisions.picked)),
+        np.array(ratings, float).reshape(-1, 3),
+    )
+
+
+def _portraits(run: FinishedRun, lines: np.ndarray, labels: list[LabelSet]) -> tuple[Portrait, ...]:
+    """Stored features can outlive their images: such a cell is learned without a picture."""
+    pictures: dict[int, bytes] = {}
+    for _, own in pd.Series(lines).groupby(run.field_numbers[lines]):
+        try:
+            field, cells, ids = run.field(own.iat[0])
+        except InputError:
+            continue
+        pictures |= {n: small_portrait(field, cells, ids[n]) for n in own if n in ids}
+    return tuple(
+        Portrait(format_label_set(names), run.origin(line), pictures.get(line, b""))
+        for line, names in zip(lines, labels, strict=True)
+    )

@@ -1,0 +1,80 @@
+"""A run's label images: in its folder, or in memory if it has none."""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import tifffile
+
+from protloc.core.errors import InputError
+from protloc.core.field import Labels
+from protloc.core.files import atomic_path
+from protloc.io.mask_files import MaskKind
+
+KINDS: tuple[MaskKind, ...] = get_args(MaskKind)
+
+
+def mask_name(row: int, kind: MaskKind) -> str:
+    return f"masks/row{row:05d}_{kind}.tif"
+
+
+@dataclass(frozen=True)
+class MaskStore:
+    folder: Path | None
+    _held: dict[tuple[int, MaskKind], bytes] = field(default_factory=dict, repr=False)
+
+    def add(self, row: int, files: Mapping[MaskKind, bytes]) -> dict[str, str]:
+        """Keep a row's files, and give their names for `images.csv`."""
+        if self.folder is None:
+            self._held.update({(row, kind): content for kind, content in files.items()})
+            return {}
+        for kind in KINDS:
+            path = self.folder / mask_name(row, kind)
+            if kind in files:
+                with atomic_path(path, durable=False) as partial:
+                    partial.write_bytes(files[kind])
+            elif files:  # An earlier go at this run may have had nuclei.
+                path.unlink(missing_ok=True)
+        return {f"{kind}_mask_file": mask_name(row, kind) for kind in files}
+
+    def has(self, row: int, kind: MaskKind = "cell") -> bool:
+        if self.folder is None:
+            return (row, kind) in self._held
+        return (self.folder / mask_name(row, kind)).is_file()
+
+    def count_series(self, row: int) -> int:
+        with self._open(row, "cell") as tiff:
+            return len(tiff.series)
+
+    def read(self, row: int, series: int, frame: int) -> tuple[Labels, Labels | None]:
+        """The cells and nuclei of one of a row's series at one time point, both counted from 0."""
+
+        def page(kind: MaskKind) -> Labels:
+            with self._open(row, kind) as tiff:
+                return tiff.asarray(key=frame, series=series).astype(np.int32)
+
+        return page("cell"), page("nucleus") if self.has(row, "nucleus") else None
+
+    def read_series(self, row: int, kind: MaskKind) -> list[Labels]:
+        """Each series of a row: YX, or TYX for a film."""
+        with self._open(row, kind) as tiff:
+            stacks = [each.asarray(squeeze=False) for each in tiff.series]
+            shapes = [each.keyframe.shape for each in tiff.series]
+        films = [
+            s.reshape(-1, *shape).astype(np.int32) for s, shape in zip(stacks, shapes, strict=True)
+        ]
+        return [film if len(film) > 1 else film[0] for film in films]
+
+    @contextmanager
+    def _open(self, row: int, kind: MaskKind) -> Iterator[tifffile.TiffFile]:
+        path = self.folder and self.folder / mask_name(row, kind)
+        try:
+            with tifffile.TiffFile(path or io.BytesIO(self._held[row, kind])) as tiff:
+                yield tiff
+        except (OSError, ValueError, LookupError, RuntimeError):
+            cause = "These outlines are missing or damaged"
+            raise InputError(cause, "Run protloc into this folder again.", path) from None

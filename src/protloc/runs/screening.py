@@ -1,0 +1,70 @@
+"""One pass over a sheet that keeps each row's calls, and lets go of its pixels and features."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from protloc.io.sheets.sheet import Sheet
+from protloc.io.tables import write_csv
+from protloc.learning.classifier import Classifier
+from protloc.learning.predictions import Predictions
+from protloc.pipeline.calls import call_row, cells_table, images_table
+from protloc.pipeline.films import FRAME_COLUMNS, call_frames, over_time
+from protloc.pipeline.rows import Plan, measure_rows
+from protloc.pipeline.settings import Settings
+from protloc.runs.feature_file import FEATURE_FILE, feature_file
+from protloc.runs.masks import MaskStore
+
+#: The finished rows of a long run, to look at while it goes on or after it has stopped.
+SO_FAR = "images-so-far.csv"
+SO_FAR_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Screen:
+    images: pd.DataFrame
+    cells: pd.DataFrame
+    #: Each row's pooled call, if it has one.
+    pooled: list[Predictions | None]
+    notes: list[str]
+    #: The own result of each series and frame of the rows that have several.
+    frames: pd.DataFrame
+
+
+def screen(
+    sheet: Sheet, plan: Plan, settings: Settings, folder: Path, classifier: Classifier | None = None
+) -> Screen:
+    """Measure and call every row. Any features go to `features.parquet` in `folder`."""
+    images, cells, pooled, frames = [], [], [], []
+    notes: dict[str, None] = {}
+    masks = MaskStore(folder)
+    due = time.monotonic() + SO_FAR_SECONDS
+    with ExitStack() as stack:
+        if plan.features:
+            keep = stack.enter_context(feature_file(folder / FEATURE_FILE, sheet, plan))
+        for row in measure_rows(sheet, plan, settings):
+            if plan.features:
+                keep(row)
+            call = call_row(row, classifier, files=masks.add(row.row, row.masks))
+            own = call_frames(row, classifier, call.predictions)
+            frames += own
+            images.append(call.image | {"over_time": over_time(own)})
+            cells.append(call.cells)
+            pooled.append(call.pooled)
+            notes |= dict.fromkeys(row.notes)
+            if (now := time.monotonic()) > due:
+                done = replace(sheet, table=sheet.table[: len(images)])
+                write_csv(images_table(done, images), folder / SO_FAR)
+                # A longer table is written less often, so that the run's time stays linear.
+                due = now + max(SO_FAR_SECONDS, 100 * (time.monotonic() - now))
+    (folder / SO_FAR).unlink(missing_ok=True)
+    return Screen(
+        images_table(sheet, images),
+        cells_table(cells),
+        pooled,
+        list(notes),
+        pd.DataFrame(frames, columns=FRAME_COLUMNS),
+    )

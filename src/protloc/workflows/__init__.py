@@ -1,1 +1,0 @@
-"""One file for each command, and the machinery that they share."""

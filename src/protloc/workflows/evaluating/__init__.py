@@ -1,1 +1,0 @@
-"""The splits, scores and experiments of `evaluate`."""

@@ -1,1 +1,0 @@
-"""From labels to models: what `train`, `learn` and the review page share."""

@@ -1,1 +1,0 @@
-"""Trains the built-in starter model: `python -m starter DATA`."""

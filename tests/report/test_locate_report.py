@@ -1,0 +1,157 @@
+"""What `locate` says beside its tables."""
+
+import base64
+import re
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from helpers.sheets import edit_sheet, write_sheet
+
+import protloc
+from protloc.core.colours import call_colours
+from protloc.evaluation.agreement import agreement
+from protloc.io.inputs import open_input
+from protloc.io.options import ReadOptions
+from protloc.io.simulation import simulate_field
+from protloc.pipeline.swaps import swap_warning
+from protloc.report.wording import locate_summary, locate_warnings
+
+SWAP = {"protein_image": "nucleus_image", "nucleus_image": "protein_image"}
+
+
+def page_of(result):
+    return (result.path / "report.html").read_text("utf-8")
+
+
+def mean_of(page, alt):
+    encoded = re.search(rf'base64,([^"]+)" alt="{alt}', page)[1]
+    return cv2.imdecode(np.frombuffer(base64.b64decode(encoded), np.uint8), 1).mean(axis=(0, 1))
+
+
+@pytest.mark.parametrize("command", [protloc.locate, protloc.segment, protloc.train])
+def test_swapped_channels_are_warned_of(tmp_path, command):
+    right = write_sheet(tmp_path, [{"location": "Cytosol"}, {"location": "Nucleoplasm"}])
+    swapped = edit_sheet(right, "swapped.csv", lambda table: table.rename(columns=SWAP))
+    result = command(swapped, tmp_path / "out")
+    assert "look swapped" in result.warnings[0]
+    assert command is protloc.train or "look swapped" in page_of(result)
+
+
+@pytest.mark.parametrize("drawn", ["Cytosol", "Nucleoplasm", "Nucleoli", "Vesicles", "none"])
+def test_right_channels_are_not(tmp_path, drawn):
+    assert not swap_warning(open_input(write_sheet(tmp_path, [{"drawn": drawn}])), ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("name", "protein", "nucleus"),
+    [
+        ("bbbc013/sheet.csv", 1, 2),
+        ("bbbc014/images", 1, 2),
+        ("ktr-timelapse/ktr.tif", 2, 1),
+        ("hpa-showcase/sheet.csv", "green", "blue"),
+        ("hpa-fields/images", "green", "blue"),
+    ],
+)
+def test_real_images_tell_their_channels_apart(data, name, protein, nucleus):
+    def warning(channels):
+        read = ReadOptions(channels=channels)
+        return swap_warning(open_input(data / name, read), read)
+
+    assert not warning(f"protein={protein},nucleus={nucleus}")
+    assert warning(f"protein={nucleus},nucleus={protein}")
+
+
+def locate_film(folder, model, locations):
+    drawn = [simulate_field(n, np.random.default_rng(3), grid=2, radius=16) for n in locations]
+    film = np.array([[field.nucleus, field.protein] for field in drawn])
+    tifffile.imwrite(folder / "film.tif", film, imagej=True, metadata={"axes": "TCYX"})
+    return protloc.locate(
+        folder / "film.tif", folder / "out", model=model, channels="nucleus=1,protein=2"
+    )
+
+
+def test_a_film_that_changes_says_from_what_to_what(tmp_path, three_class_model):
+    result = locate_film(tmp_path, three_class_model, ["Nucleoplasm", "Nucleoplasm", "Cytosol"])
+    assert len(result.images) == 1
+    assert re.search(r"Changes over time.*nucleus.*then.*cytoplasm \(frame 3", result.summary[0])
+    assert "protloc compare" in result.warnings[0]
+    page = page_of(result)
+    assert "4 cells a frame in 3 frames" in page
+    captions = re.findall(r"frame (\d): 4 cells.\s+(\w+)", page)
+    assert captions == [("1", "Nucleoplasm"), ("2", "Nucleoplasm"), ("3", "Cytosol")]
+    assert "film.tif, frame 3, cell" in page
+    assert "<b>Protein</b>: channel 2" in page
+    assert "<b>Nucleus</b>: channel 1" in page
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("Nucleoplasm", ""),
+        ("Nucleoli", "Nucleoplasm (frame 1), then Nucleoli (frame 2)"),
+        ("none", "Nucleoplasm (frame 1), then no signal (frame 2)"),
+    ],
+)
+def test_a_film_within_one_compartment(tmp_path, three_class_model, last, expected):
+    result = locate_film(tmp_path, three_class_model, ["Nucleoplasm", last])
+    assert list(result.images["over_time"]) == list(result.proteins["over_time"]) == [expected]
+
+
+def test_calls_are_scored_against_the_locations_that_the_model_knows(tmp_path, three_class_model):
+    given = ["cytosol", "Nucleoplasm", "Cytosol", "Golgi", ""]
+    drawn = ["Cytosol", "Cytosol", "none", "Cytosol", "Cytosol"]
+    rows = [{"location": a, "drawn": b} for a, b in zip(given, drawn, strict=True)]
+    sheet = write_sheet(tmp_path, rows, seed=4)
+    result = protloc.locate(sheet, tmp_path / "out", model=three_class_model)
+    page = page_of(result)
+    for text in (" ".join(result.summary), page):
+        assert "in 1 of 3 images (33%)" in text
+        assert "another location (1), no signal or no cells (1). Not scored: 1 image" in text
+    assert mean_of(page, r"Cell \d+ of s4_3_").max() < 40  # Noise is not stretched to white.
+
+
+def test_no_signal_can_be_the_right_answer():
+    images = pd.DataFrame({"predicted": ["no signal", "Golgi", "no signal", "Golgi"]})
+    given = pd.Series(["No signal", "Golgi", "Golgi", "unknown"])
+    assert agreement(given, images, ["Golgi"])[0].endswith(
+        "2 of 3 images (67%). The others: no signal or no cells (1)."
+    )
+
+
+def summary_of(predicted, best_guess, compartment, confidence=0.6):
+    line = {"predicted": predicted, "best_guess": best_guess, "compartment": compartment}
+    proteins = pd.DataFrame([line | {"protein": "P", "condition": "", "confidence": confidence}])
+    return locate_summary(proteins)[0], locate_warnings(proteins)
+
+
+def test_an_unknown_pattern_is_headed_so():
+    assert re.match(
+        "P: Unknown pattern.*guess, is Golgi", summary_of("unknown", "Golgi", "both")[0]
+    )
+    assert "Golgi" not in summary_of("unknown", "Golgi", "both", confidence=0.1)[0]
+    assert summary_of("unknown", "", "nuclear")[0] == "P: Mostly in the nucleus"
+
+
+@pytest.mark.parametrize(
+    ("location", "compartment", "is_doubted"),
+    [
+        ("Endoplasmic reticulum", "nuclear", True),
+        ("Nucleoli", "cytoplasmic", True),
+        ("Cytosol", "both", False),
+        ("Cytosol;Nucleoplasm", "nuclear", False),
+        ("Nuclear membrane", "cytoplasmic", False),
+        ("My own class", "nuclear", False),
+    ],
+)
+def test_a_location_against_its_compartment_is_doubted(location, compartment, is_doubted):
+    sentence, warnings = summary_of(location, location, compartment)
+    assert ("In doubt" in sentence) == bool(warnings) == is_doubted
+
+
+def test_a_known_location_keeps_its_colour():
+    many = call_colours(["Mine", "Nucleoli", "Cytosol", "Yours"])
+    assert many["Cytosol"] == call_colours(["Cytosol"])["Cytosol"]
+    assert len(set(many.values())) == 4

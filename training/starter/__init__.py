@@ -1,0 +1,1 @@
+"""Trains the built-in starter model: `python -m training.starter DATA`."""
