@@ -15,6 +15,7 @@ from protloc.comparison.imaging_check import ImagingCheck
 from protloc.io.inputs import open_input
 from protloc.pipeline.planning import model_and_plan
 from protloc.pipeline.settings import Settings
+from protloc.runs.masks import MaskStore
 from protloc.stats.changes import RATIO, find_changes, level_effects, pool_experiment
 from protloc.stats.dose import response
 from protloc.stats.series import dose_curves, replicate_values
@@ -126,7 +127,9 @@ class RealCells:
         model, self.plan, _ = model_and_plan(None, self.sheet, settings)
         self.classifier = model.classifier
         classifiers = [self.classifier] * len(self.sheet.table)
-        _, self.cells, self.features, _ = call_cells(self.sheet, self.plan, settings, classifiers)
+        _, self.cells, self.features, _ = call_cells(
+            self.sheet, self.plan, settings, classifiers, MaskStore(None)
+        )
         self.rng = np.random.default_rng(0)
 
     def screen(self, moves: list[tuple[str, str]], replicates: int) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The starter model on real pictures that it was not trained on."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from protloc.model.file import load_model
 from protloc.model.model import Model
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.settings import Settings
+from protloc.runs.masks import MaskStore
 from protloc.runs.screening import Screen, screen
 
 PARENTS = {"Nucleoli fibrillar center": "Nucleoli"}
@@ -27,9 +27,8 @@ OTHERS = (
 def call(model: Model, source: Path, channels: str | None) -> Screen:
     settings = Settings.of({"channels": channels, "jobs": 1})
     sheet = open_input(source, settings.read)
-    with TemporaryDirectory() as folder:
-        plan = plan_for(model, sheet, settings)
-        return screen(sheet, plan, settings, Path(folder), model.classifier)
+    plan = plan_for(model, sheet, settings)
+    return screen(sheet, plan, settings, MaskStore(None), model.classifier)
 
 
 def showcase_line(model: Model, images: pd.DataFrame, channels: str) -> str:

@@ -5,19 +5,61 @@ Each command is a function of the same name here. They load when first used, so 
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from protloc.core.errors import InputError
 
+if TYPE_CHECKING:
+    from protloc.commands.compare import compare
+    from protloc.commands.demo import demo, example_sheet
+    from protloc.commands.evaluate import evaluate
+    from protloc.commands.export import export
+    from protloc.commands.hpa import hpa
+    from protloc.commands.inspect import inspect
+    from protloc.commands.learn import learn
+    from protloc.commands.locate import locate
+    from protloc.commands.measure import measure
+    from protloc.commands.scan import scan
+    from protloc.commands.segment import segment
+    from protloc.commands.train import train
+    from protloc.model.file import load_model
+    from protloc.model.model import Model
+    from protloc.runs.result import Result
+    from protloc.webapp.review import review
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Model",
+    "Result",
+    "compare",
+    "demo",
+    "evaluate",
+    "example_sheet",
+    "export",
+    "hpa",
+    "inspect",
+    "learn",
+    "load_model",
+    "locate",
+    "measure",
+    "review",
+    "scan",
+    "segment",
+    "train",
+]
 _HOMES = {
+    "Model": "model.model",
     "Result": "runs.result",
     "compare": "commands.compare",
     "demo": "commands.demo",
     "evaluate": "commands.evaluate",
+    "example_sheet": "commands.demo",
     "export": "commands.export",
     "hpa": "commands.hpa",
     "inspect": "commands.inspect",
     "learn": "commands.learn",
+    "load_model": "model.file",
     "locate": "commands.locate",
     "measure": "commands.measure",
     "review": "webapp.review",
@@ -25,7 +67,6 @@ _HOMES = {
     "segment": "commands.segment",
     "train": "commands.train",
 }
-__all__ = ["InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
@@ -35,4 +76,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -13,7 +13,7 @@ from protloc.cli import main
 from protloc.cli.app import COMMANDS
 from protloc.cli.options import READING, RUNNING
 from protloc.io.tables import read_csv
-from protloc.pipeline.settings import Options
+from protloc.pipeline.settings import OPTIONS
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def run(monkeypatch, capsys):
 
 def test_each_command_is_a_function_of_the_same_name():
     assert all(getattr(protloc, each.__name__).__name__ == each.__name__ for each in COMMANDS)
-    assert {*READING, *RUNNING, "overwrite"} == set(Options.__annotations__)
+    assert {*READING, *RUNNING, "overwrite"} == set(OPTIONS)
 
 
 def test_help_imports_nothing_heavy():

@@ -67,9 +67,7 @@ for command in COMMANDS:
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        typer.echo(f"protloc {version('protloc')}")
+        typer.echo(f"protloc {protloc.__version__}")
         raise typer.Exit
 
 

@@ -99,12 +99,9 @@ def hpa(
     overwrite: Overwrite = False,
 ) -> None:
     """Download Human Protein Atlas images and write their sheet."""
-    from protloc.io.atlas.client import SITE
     from protloc.io.atlas.download import CREDIT, SHEET
 
-    sheet = protloc.hpa(
-        genes, out, tissue=tissue, limit=limit, site=site or SITE, overwrite=overwrite
-    )
+    sheet = protloc.hpa(genes, out, tissue=tissue, limit=limit, site=site, overwrite=overwrite)
     echo(CREDIT)
     echo(f"Wrote {out / SHEET}. Rows: {len(sheet)}.")
     if missing := sheet.attrs["missing"]:

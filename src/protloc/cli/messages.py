@@ -16,6 +16,7 @@ def finish(result: "Result") -> None:
         typer.echo(sentence)
     for warning in (*result.warnings, *_empty_rows(result)):
         typer.secho(f"Mind: {warning}", fg="yellow", err=True)
+    assert result.path is not None
     report = result.path / "report.html"
     typer.echo(f"Open {report}" if report.is_file() else f"Wrote {result.path}")
     failed = result.failed

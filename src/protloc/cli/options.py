@@ -35,6 +35,7 @@ READING: dict[str, tuple[type, str, str]] = {
     "axes": (str, "AXES", "Axes that a file does not name, slowest first: Z, T, C, TC or ZC2."),
     "pattern": (str, "PATTERN", "How files are named, as in {well}_{channel}; * skips text."),
     "plate_map": (Path, "FILE", "A table of wells to join to the sheet."),
+    "pixel_size_um": (float, "N", "A pixel's width in µm, where the sheet does not give it."),
 }
 RUNNING: dict[str, tuple[type, str, str]] = {
     "unmixing": (str, "density|linear", "How tissue stains are separated. Default: density."),

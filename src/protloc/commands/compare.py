@@ -1,73 +1,127 @@
 """`protloc compare`: which proteins moved."""
 
-from pathlib import Path
-from typing import Unpack
+from dataclasses import replace
+from functools import partial
 
-from protloc.commands.viewing import run_for_report
+from protloc.commands.reporting import run_for_report
 from protloc.comparison.analysis import analyse, result_tables
 from protloc.comparison.cells import call_cells, learned_images
 from protloc.comparison.design import read_design
 from protloc.comparison.subfolders import with_folder_conditions
 from protloc.comparison.unseen import seen_warnings, unseen_classifiers
+from protloc.core.caching import caching
+from protloc.core.cells import Unit
 from protloc.core.errors import InputError
+from protloc.core.files import PathLike
 from protloc.core.locations import label_key
-from protloc.io.inputs import open_input
-from protloc.io.sheets.sheet import how_to_add_columns
+from protloc.io.inputs import Input, open_input
+from protloc.io.options import Projection, Unmixing
+from protloc.io.sheets.sheet import Sheet, how_to_add_columns
+from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.planning import model_and_plan, survey
 from protloc.pipeline.proteins import protein_names
 from protloc.pipeline.rows import Plan
-from protloc.pipeline.settings import Options, Settings
+from protloc.pipeline.settings import Channels, Settings
+from protloc.pipeline.swaps import swap_warning
 from protloc.report.compare import write_compare_report
 from protloc.report.compare_wording import compare_summary, design_warnings
-from protloc.runs.folder import ResultFolder
+from protloc.runs.feature_file import FeatureLayout
+from protloc.runs.output import Output, model_identity
 from protloc.runs.result import Result
 
 
 def compare(
-    input: Path | str,
-    out: Path | str,
+    input: Input,
+    out: PathLike | None = None,
     *,
     control: str | None = None,
-    model: Path | str | None = None,
-    **options: Unpack[Options],
+    model: Model | PathLike | None = None,
+    channels: Channels | None = None,
+    axes: str | None = None,
+    z: Projection = "max",
+    pattern: str | None = None,
+    plate_map: PathLike | None = None,
+    pixel_size_um: float | None = None,
+    unmixing: Unmixing = "density",
+    unit: Unit | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
 ) -> Result:
-    """Test each protein in each condition against the `control` condition, and write to `out`.
+    """Test each protein in each condition against the control.
 
-    An experiment with one condition needs no `control`: it is compared with its dose 0, or else
-    with its first time point.
+    Parameters
+    ----------
+    input : path or DataFrame
+        As for `locate`, with a `condition` and a `replicate` or `well` for each row.
+    out : path, optional
+        The folder for the tables, masks and report. Without it, nothing is written.
+    control : str, optional
+        The control condition. An experiment with one condition needs none: it is compared with
+        its dose 0, or else with its first time point.
+    model : Model or path, optional
+        As for `locate`.
+    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+        As for `locate`.
+    overwrite : bool
+        Replace what another run has written to `out`.
+
+    Returns
+    -------
+    Result
+        With `changes`, `images`, `cells`, `features` and `masks`.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> changes = protloc.compare(protloc.example_sheet().head(12), control="control").changes
+    >>> changes.loc[changes["moved"], "protein"].unique().tolist()
+    ['SIM1']
     """
-    settings = Settings.of(options)
-    sheet, reading = with_folder_conditions(open_input(input, settings.read), control)
+    settings = Settings.of(locals())
+    with caching(out is not None):
+        sheet = open_input(input, settings.read)
+        return _compare(sheet, out, None if control is None else str(control), model, settings)
+
+
+def _compare(
+    sheet: Sheet,
+    out: PathLike | None,
+    control: str | None,
+    given: Model | PathLike | None,
+    settings: Settings,
+) -> Result:
+    sheet, reading = with_folder_conditions(sheet, control)
     design = read_design(sheet, control)
-    chosen, plan, cautions = model_and_plan(model, sheet, settings)
-    if chosen is None:
+    model, plan, cautions = model_and_plan(given, sheet, settings)
+    if model is None:
         default = load_recipe().features
         imaging = survey(sheet, settings, default)
         plan = Plan(settings.read, imaging.unit, default, imaging)
-    folder = ResultFolder(
-        out, "compare", sheet, settings, control=design.control, model=chosen and chosen.sha256
+    output = Output(
+        out, "compare", sheet, settings, control=design.control, model=model_identity(model)
     )
+    call = partial(call_cells, sheet, replace(plan, with_masks=True), settings, masks=output.masks)
     proteins = protein_names(sheet).tolist()
-    classifiers, needed = (
-        unseen_classifiers(chosen, proteins, settings.seed) if chosen else ([], [])
-    )
-    images, cells, features, notes = call_cells(sheet, plan, settings, classifiers)
-    shown = learned_images(chosen, cells, proteins)
-    if chosen and any(
-        not name or label_key(name) != label_key(chosen.proteins.get(picture, ""))
-        for picture, name in shown.items()
+    classifiers, needed = unseen_classifiers(model, proteins, settings.seed) if model else ([], [])
+    images, cells, features, notes = call(classifiers)
+    shown = learned_images(model, cells, proteins)
+    if model and any(
+        not name or label_key(name) != label_key(model.proteins.get(image, ""))
+        for image, name in shown.items()
     ):
-        # The model knew these pictures by another name or by none, which shows only now.
-        classifiers, needed = unseen_classifiers(chosen, proteins, settings.seed, shown)
-        images, cells, features, notes = call_cells(sheet, plan, settings, classifiers)
-    folder.write_tables(images=images, cells=cells)
+        # The model knew these images by another name or by none, which shows only now.
+        classifiers, needed = unseen_classifiers(model, proteins, settings.seed, shown)
+        images, cells, features, notes = call(classifiers)
+    if folder := output.folder:
+        folder.write_tables(images=images, cells=cells)
     if not cells["row"].isin(design.rows.index).any():
-        raise InputError(
-            "No cell was found", "images.csv says what became of each row.", folder.path
-        )
+        fix = "images.csv says what became of each row." if folder else "Check the channels."
+        raise InputError("No cell was found", fix, output.path)
 
-    learned = {picture: name for picture, name in shown.items() if name in needed}
+    learned = {image: name for image, name in shown.items() if name in needed}
     findings = analyse(sheet, design, plan, classifiers, cells, features, learned, settings.seed)
     warnings = (
         *design_warnings(findings, how_to_add_columns(sheet)),
@@ -75,16 +129,19 @@ def compare(
         *cautions,
         *seen_warnings(needed, set(learned.values())),
     )
-    tables = result_tables(findings, design)
-    folder.write_tables(**tables)
-    run = run_for_report(folder, sheet, plan, notes, chosen)
-    write_compare_report(run, images, cells, findings, warnings)
-    folder.finish(model=run.model, notes=run.notes, warnings=warnings, time=findings.time_label)
+    tables, alarms = result_tables(findings, design), swap_warning(sheet, plan.read)
+    if folder:
+        folder.write_tables(**tables)
+        run = run_for_report(folder, sheet, plan, notes, alarms, model)
+        write_compare_report(run, images, cells, findings, warnings)
+        folder.finish(model=run.model, notes=run.notes, warnings=warnings, time=findings.time_label)
     return Result(
-        folder.path,
+        output.path,
         images,
         cells,
         changes=tables["changes"],
         summary=(*reading, *compare_summary(findings)),
-        warnings=(*run.alarms, *warnings),
+        warnings=(*alarms, *warnings),
+        masks=output.result_masks(),
+        _load_features=partial(FeatureLayout(sheet, plan).table, cells.copy(), features),
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import tifffile
 
 from protloc.commands.locate import locate
 from protloc.core.errors import SetupError
+from protloc.core.files import PathLike, as_path
 from protloc.io.simulation import simulate_field
 from protloc.io.tables import csv_bytes, write_csv
 from protloc.runs.result import Result
@@ -24,9 +24,42 @@ EXPERIMENT = {
 REPLICATES = 3
 
 
-def demo(out: Path | str = "protloc-demo", *, overwrite: bool = False) -> Result:
-    """Draw simulated images and their sheet into `out/simulated`, and locate their proteins."""
-    sheet = Path(out).absolute() / "simulated" / "sheet.csv"
+def example_sheet() -> pd.DataFrame:
+    """A small simulated experiment to try the functions on: a sheet whose images are arrays.
+
+    Four invented proteins have three fields in each of two conditions. SIM1 moves to the nucleus.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> sheet = protloc.example_sheet()
+    >>> sheet.loc[3, ["protein", "condition", "location"]].tolist()
+    ['SIM1', 'drug', 'Nucleoplasm']
+    """
+    table, rng = _sheet().drop(columns="image"), np.random.default_rng(0)
+    fields = [simulate_field(location, rng) for location in table["location"]]
+    table.insert(0, "protein_image", pd.Series([field.protein for field in fields], dtype=object))
+    table.insert(1, "nucleus_image", pd.Series([field.nucleus for field in fields], dtype=object))
+    return table
+
+
+def demo(out: PathLike = "protloc-demo", *, overwrite: bool = False) -> Result:
+    """Write the images of `example_sheet` as files, and locate their proteins.
+
+    Parameters
+    ----------
+    out : path
+        The result folder. The images and their sheet go into `out/simulated`.
+    overwrite : bool
+        Replace what another run has written there.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> (protloc.demo("demo").path / "report.html").is_file()
+    True
+    """
+    sheet = as_path(out, "out") / "simulated" / "sheet.csv"
     table = _sheet()
     if sheet.exists() and not overwrite and sheet.read_bytes() != csv_bytes(table):
         raise SetupError(
@@ -35,12 +68,12 @@ def demo(out: Path | str = "protloc-demo", *, overwrite: bool = False) -> Result
             sheet,
         )
     write_csv(table, sheet)
-    rng = np.random.default_rng(0)
-    for name, location in zip(table["image"], table["location"], strict=True):
-        field = simulate_field(location, rng)
+    for name, field in zip(table["image"], example_sheet().itertuples(), strict=True):
         metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
         tifffile.imwrite(
-            sheet.with_name(name), np.stack([field.nucleus, field.protein]), metadata=metadata
+            sheet.with_name(name),
+            np.stack([field.nucleus_image, field.protein_image]),
+            metadata=metadata,
         )
     result = locate(sheet, out, overwrite=overwrite)
     return replace(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from protloc.core.errors import SetupError
+from protloc.core.files import PathLike, as_path
 from protloc.core.text import split_names
 from protloc.runs.exports.formats import (
     FORMATS,
@@ -16,15 +17,34 @@ from protloc.runs.tables import finished_record, read_images
 
 
 def export(
-    folder: Path | str, *, to: str | Sequence[str], overwrite: bool = False
+    folder: PathLike, *, to: str | Sequence[str], overwrite: bool = False
 ) -> dict[str, Path]:
-    """Write the result of `locate`, `segment` or `measure` as `anndata`, `geojson` or both.
+    """Write a result in the formats of other tools, into its own folder.
 
-    The files go into `folder`. For each format, the answer has its file or its folder of files.
+    Parameters
+    ----------
+    folder : path
+        The result of `locate`, `segment` or `measure`.
+    to : str or list of str
+        `"anndata"` for scanpy, `"geojson"` for QuPath, or both.
+    overwrite : bool
+        Replace an earlier export.
+
+    Returns
+    -------
+    dict
+        For each format, its file or its folder of files.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> result = protloc.segment(protloc.example_sheet().head(2), "outlines")
+    >>> len(list(protloc.export("outlines", to="geojson")["geojson"].iterdir()))
+    2
     """
-    folder, formats = Path(folder).absolute(), split_names(to)
+    folder, formats = as_path(folder, "folder"), split_names(to)
     record = finished_record(folder)
-    check_formats(folder, record["identity"]["command"], formats)
+    check_formats(folder, formats)
     earlier = [path for name in formats for path in sorted(folder.glob(FORMATS[name]))]
     if earlier and not overwrite:
         raise SetupError("This file exists", "Add --overwrite to replace it.", earlier[0])

@@ -1,12 +1,12 @@
 """`protloc hpa`: Human Protein Atlas images, and their sample sheet."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from numbers import Integral
 
 import pandas as pd
 
 from protloc.core.errors import InputError, SetupError
-from protloc.core.files import atomic_path
+from protloc.core.files import PathLike, as_path, atomic_path
 from protloc.core.progress import progress
 from protloc.io.atlas.client import SITE, Atlas
 from protloc.io.atlas.download import (
@@ -25,25 +25,47 @@ from protloc.io.tables import write_csv
 
 def hpa(
     genes: str | Sequence[str],
-    out: Path | str,
+    out: PathLike,
     *,
     tissue: str | Sequence[str] | None = None,
     limit: int | None = None,
-    site: str = SITE,
+    site: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Download the genes' fluorescence images or, with `tissue`, normal and cancer sections.
 
-    Returns the sheet, which is also `out/sheet.csv`; rows already there stay as they are.
-    `attrs["missing"]` has a sentence for each gene or image that could not be had. `limit` is the
-    most images of a gene in one cell line, normal tissue or cancer.
+    Parameters
+    ----------
+    genes : str or list of str
+        Gene symbols or ENSG ids.
+    out : path
+        The folder for the images and `sheet.csv`. Rows already there stay as they are.
+    tissue : str or list of str, optional
+        Organs such as `"breast"`, or `"all"`.
+    limit : int, optional
+        The most images of a gene in one cell line, normal tissue or cancer.
+    site : str, optional
+        A mirror to ask in place of the Atlas.
+    overwrite : bool
+        Replace `sheet.csv`, and do not add to it.
+
+    Returns
+    -------
+    DataFrame
+        The sheet. `attrs["missing"]` has a sentence for each gene or image that could not be had.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> protloc.hpa("TP53", "atlas", limit=1)["protein"].unique().tolist()
+    ['TP53']
     """
-    folder, names, tissues = Path(out).absolute(), parse_genes(genes), parse_tissues(tissue)
-    if limit is not None and limit < 1:
+    folder, names, tissues = as_path(out, "out"), parse_genes(genes), parse_tissues(tissue)
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
         raise SetupError("--limit must be 1 or more")
     key = "ihc_image" if tissues else "protein_image"
     sheet = earlier_sheet(folder / SHEET, key, overwrite)
-    with Atlas(site) as atlas:
+    with Atlas(site or SITE) as atlas:
         wanted, missing = [], []
         for name in progress(names, len(names), "Looking up genes"):
             entry = gene_entry(atlas, name, folder)

@@ -1,29 +1,33 @@
 """`protloc learn`: add labelled cells, and new classes, to a model."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from protloc.core.caching import caching
+from protloc.core.cells import Unit
 from protloc.core.errors import InputError, SetupError
+from protloc.core.files import PathLike, as_path
 from protloc.core.locations import NO_SIGNAL
 from protloc.core.table import FeatureTable
 from protloc.core.text import count_of
-from protloc.io.inputs import open_input
+from protloc.io.inputs import Input, open_input
+from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.changed_calls import ChangedCalls
-from protloc.model.file import load_model, model_path, new_model_path, save_model
+from protloc.model.file import as_model, new_model_path, save_model
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.model.training import Trainer, TrainingSet
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.rows import FAILED
-from protloc.pipeline.settings import Options, Settings
+from protloc.pipeline.settings import Channels, Settings
 from protloc.pipeline.swaps import swap_warning
 from protloc.pipeline.training_set import check_locations, sheet_training_set
 from protloc.runs.finished import FinishedRun
@@ -32,47 +36,105 @@ from protloc.runs.labels.features import run_features
 from protloc.runs.labels.labelling import Labelling
 from protloc.runs.labels.store import FILE_NAME
 from protloc.runs.labels.training_set import first_trainer, reviewed_cells
+from protloc.runs.output import Output, dataset_result
 from protloc.runs.result import Result
 
-#: A lesson for its pupil, the rows that it came from, warnings, and the cells among which it was
-#: found, to see which calls change.
-Source = tuple[Trainer, TrainingSet, pd.DataFrame, list[str], Iterable[FeatureTable]]
+#: A trainer and its training set, the rows that this came from, warnings, and cells on which to
+#: see which calls change.
+Source = tuple[Trainer, TrainingSet, Result, list[str], Iterable[FeatureTable]]
 #: At most about this many cells are called by the old and the new model.
 COMPARED_CELLS = 5000
 
 
 def learn(
-    model: Path | str,
-    labels: Path | str,
-    out: Path | str,
+    model: Model | PathLike,
+    labels: Input,
+    out: PathLike | None = None,
     *,
-    recipe: str | Path | None = None,
-    images: Path | str | None = None,
-    **options: Unpack[Options],
+    recipe: PathLike | None = None,
+    images: PathLike | None = None,
+    channels: Channels | None = None,
+    axes: str | None = None,
+    z: Projection = "max",
+    pattern: str | None = None,
+    plate_map: PathLike | None = None,
+    pixel_size_um: float | None = None,
+    unmixing: Unmixing = "density",
+    unit: Unit | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
 ) -> Result:
-    """Write to `out` a model that knows all that `model` does, and the cells of `labels` too.
+    """Make a model that knows all that `model` does, and the cells of `labels` too.
 
-    `model` is a file, `"starter"`, or `"none"` for a first model, which follows `recipe`.
-    `labels` is a reviewed folder, a sheet, or a folder with a folder for each location.
-    `images` is the reviewed run's input, if that has moved.
+    Parameters
+    ----------
+    model : Model or path
+        The model to build on, `"starter"`, or `"none"` for a first model.
+    labels : path, DataFrame or dict
+        A reviewed folder, a folder with a subfolder for each location, or a sheet with `location`.
+    out : path, optional
+        The new model file. Without it, nothing is written.
+    recipe : str or path, optional
+        The recipe of a first model.
+    images : path, optional
+        The reviewed run's input, if that has moved.
+    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+        As for `locate`.
+    overwrite : bool
+        Replace what another run has written to `out`.
+
+    Returns
+    -------
+    Result
+        With the new `model`.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> sheet = protloc.example_sheet()
+    >>> model = protloc.learn("starter", sheet[sheet["location"] == "Vesicles"].head(2)).model
+    >>> "Vesicles" in model.summary()["classes"]
+    True
     """
-    settings, labels = Settings.of(options), Path(labels)
-    old_path = None if model == "none" else model_path(model)
-    old = load_model(old_path) if old_path else None
-    if old_path and Path(out).exists() and old_path.samefile(out):
-        raise SetupError("The old model is never replaced", "Choose another name with -o.", out)
-    path = new_model_path(out, settings.overwrite)
+    settings = Settings.of(locals())
+    old = None if isinstance(model, str) and model == "none" else as_model(model)
+    path = None if out is None else _new_path(out, old, settings.overwrite)
     if old and recipe:
         raise SetupError("A model keeps its recipe", "Leave out --recipe, or give `none` as MODEL.")
-    if (labels / RECORD).exists() or (labels / FILE_NAME).exists():
-        source = _reviewed(old, FinishedRun(labels, images), recipe or "default", settings)
-    elif old is None or images:
+    with caching(out is not None):
+        return _learn(old, _source(old, labels, recipe, images, settings), path, settings.seed)
+
+
+def _new_path(out: PathLike, old: Model | None, overwrite: bool) -> Path:
+    path = as_path(out, "out")
+    if old and old.path and path.exists() and old.path.exists() and path.samefile(old.path):
+        raise SetupError("The old model is never replaced", "Choose another name with -o.", path)
+    return new_model_path(path, overwrite)
+
+
+def _source(
+    old: Model | None,
+    labels: Input,
+    recipe: PathLike | None,
+    images: PathLike | None,
+    settings: Settings,
+) -> Source:
+    path = as_path(labels, "labels") if isinstance(labels, str | os.PathLike) else None
+    if path and ((path / RECORD).exists() or (path / FILE_NAME).exists()):
+        return _from_review(old, FinishedRun(path, images), recipe or "default", settings)
+    if old is None or images:
         fix = "With a sheet, leave out --images." if old else "`protloc train` learns a sheet."
-        raise SetupError("This is not a reviewed folder", fix, labels)
-    else:
-        source = _labelled_sheet(old, labels, settings)
-    trainer, training_set, rows, warnings, cells = source
-    new = save_model(trainer.teach(training_set, settings.seed), path)
+        raise SetupError("This is not a reviewed folder", fix, path)
+    return _from_sheet(old, labels, settings)
+
+
+def _learn(old: Model | None, source: Source, path: Path | None, seed: int) -> Result:
+    trainer, training_set, measured, warnings, cells = source
+    new = trainer.teach(training_set, seed)
+    if path:
+        new = save_model(new, path)
     summary = [f"Learned these cells: {training_set.describe()}."]
     if old:
         known = old.classifier.named_classes
@@ -85,13 +147,12 @@ def learn(
             )
         summary += [f"  {sentence}" for sentence in changed.sentences()]
         warnings += changed.warnings()
-    return Result(
-        path, rows, summary=tuple(summary), warnings=(*warnings, *trainer.cautions(training_set))
-    )
+    warnings += trainer.cautions(training_set)
+    return replace(measured, path=path, model=new, summary=tuple(summary), warnings=tuple(warnings))
 
 
-def _reviewed(
-    old: Model | None, run: FinishedRun, recipe: str | Path, settings: Settings
+def _from_review(
+    old: Model | None, run: FinishedRun, recipe: PathLike, settings: Settings
 ) -> Source:
     if settings.read != Settings.of({}).read or settings.unit:
         raise SetupError(
@@ -106,7 +167,13 @@ def _reviewed(
     rows = pd.DataFrame(
         {"row": numbers, "image": [run.names[n - 1] for n in numbers], "status": status}
     )
-    return trainer, found.training_set, rows, list(found.warnings), _cells_of(run, trainer)
+    return (
+        trainer,
+        found.training_set,
+        Result(None, rows),
+        list(found.warnings),
+        _cells_of(run, trainer),
+    )
 
 
 def _cells_of(run: FinishedRun, trainer: Trainer) -> Iterator[FeatureTable]:
@@ -131,12 +198,12 @@ def _with_lone_class(sheet: Sheet) -> Sheet:
     )
 
 
-def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
+def _from_sheet(old: Model, labels: Input, settings: Settings) -> Source:
     trainer, sheet = Trainer.of(old), _with_lone_class(open_input(labels, settings.read))
     check_locations(sheet)
     settings = replace(settings, read=plan_for(old, sheet, settings).read)
     dataset = Dataset.measure(
-        sheet, old.recipe, settings, old.imaging, old.classifier.named_classes
+        sheet, old.recipe, settings, old.imaging, old.classifier.named_classes, with_masks=True
     )
     training_set = sheet_training_set(dataset, trainer.shows_prototypes)[0]
     labelled = np.array(list(map(bool, training_set.examples.labels)))
@@ -149,4 +216,5 @@ def _labelled_sheet(old: Model, labels: Path, settings: Settings) -> Source:
         *swap_warning(sheet, settings.read),
         *dataset.lost_classes_warning(training_set.examples),
     ]
-    return trainer, training_set, dataset.images_table(), warnings, [cells]
+    measured = dataset_result(dataset, Output(None, "learn", sheet, settings))
+    return trainer, training_set, measured, warnings, [cells]

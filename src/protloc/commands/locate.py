@@ -1,71 +1,147 @@
 """`protloc locate`: where each protein is."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Unpack
 
-from protloc.commands.viewing import run_for_report, unplaced_warning
+from protloc.commands.reporting import run_for_report, unplaced_warning
+from protloc.core.caching import caching
+from protloc.core.cells import Unit
+from protloc.core.files import PathLike
 from protloc.evaluation.agreement import agreement
-from protloc.io.inputs import open_input
-from protloc.model.file import is_starter
+from protloc.io.inputs import Input, open_input
+from protloc.io.options import Projection, Unmixing
+from protloc.io.sheets.sheet import Sheet
+from protloc.model.file import STARTER
+from protloc.model.model import Model
 from protloc.pipeline.attention import attention_maps
 from protloc.pipeline.planning import model_and_plan
 from protloc.pipeline.proteins import proteins_table
-from protloc.pipeline.settings import Options, Settings
+from protloc.pipeline.settings import Channels, Settings
+from protloc.pipeline.swaps import swap_warning
 from protloc.report.galleries import attention_gallery
 from protloc.report.locate import write_locate_report
 from protloc.report.wording import locate_summary, locate_warnings
-from protloc.runs.feature_file import FEATURE_FILE
-from protloc.runs.folder import ResultFolder
+from protloc.runs.output import Output, model_identity
 from protloc.runs.patterns import cluster_column
 from protloc.runs.result import Result
 from protloc.runs.screening import screen
 
 
 def locate(
-    input: Path | str,
-    out: Path | str,
+    input: Input,
+    out: PathLike | None = None,
     *,
-    model: Path | str | None = None,
-    **options: Unpack[Options],
+    model: Model | PathLike | None = None,
+    channels: Channels | None = None,
+    axes: str | None = None,
+    z: Projection = "max",
+    pattern: str | None = None,
+    plate_map: PathLike | None = None,
+    pixel_size_um: float | None = None,
+    unmixing: Unmixing = "density",
+    unit: Unit | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
 ) -> Result:
-    """Call every cell, image and protein of a sheet, folder or file, and write them to `out`.
+    """Say where the protein is in every cell and image, and for every protein.
 
-    Without `model`, fluorescence is called by the starter model. Tissue, and images that the
-    starter model does not suit, get only the results that need no model.
+    Parameters
+    ----------
+    input : path, DataFrame, dict or array
+        A sample sheet, a folder or an image file; a sheet as a DataFrame, whose image columns hold
+        arrays or paths; one field as `{"protein": a, "nucleus": b}`; or one array with `axes`.
+    out : path, optional
+        The folder for the tables, masks and report. Without it, nothing is written.
+    model : Model or path, optional
+        By default the starter model calls fluorescence. Tissue, and images that it does not suit,
+        get only the results that need no model.
+    channels : dict or str, optional
+        Each role's channel, by number from 1, name or colour: `{"protein": 2, "nucleus": 1}`.
+        `"ihc"` reads colour images as stained tissue.
+    axes : str, optional
+        The axes of arrays, such as `"CYX"`, and of files that do not name theirs.
+    z : {"max", "mean", "focus"}
+        How a z-stack becomes one plane.
+    pattern : str, optional
+        How a folder's files are named, such as `"{well}_{channel}"`.
+    plate_map : path, optional
+        A table of wells to join to the sheet.
+    pixel_size_um : float, optional
+        A pixel's width, where the sheet does not give it. It overrules the files' own.
+    unmixing : {"density", "linear"}
+        How tissue stains are separated.
+    unit : {"cell", "image"}, optional
+        What one measurement is of. By default cells, if they can be found.
+    jobs : int, optional
+        Worker processes. By default all cores, for all but small runs.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then measure.
+    seed : int
+        For all that is random.
+    overwrite : bool
+        Replace what another run has written to `out`.
+
+    Returns
+    -------
+    Result
+        With `proteins`, `images`, `cells`, `features` and `masks`.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> field = protloc.example_sheet().iloc[3]
+    >>> result = protloc.locate({"protein": field.protein_image, "nucleus": field.nucleus_image})
+    >>> result.images[["n_cells", "compartment", "predicted"]]
+       n_cells compartment    predicted
+    0        9     nuclear  Nucleoplasm
+    >>> int(result.masks[0]["cell"].max())
+    9
     """
-    settings = Settings.of(options)
-    sheet = open_input(input, settings.read)
-    chosen, plan, cautions = model_and_plan(model, sheet, settings)
-    folder = ResultFolder(out, "locate", sheet, settings, model=chosen and chosen.sha256)
-    classifier = chosen.classifier if chosen else None
-    found = screen(sheet, replace(plan, with_masks=True), settings, folder.path, classifier)
-    if plan.features:
-        found.cells["cluster"] = cluster_column(
-            found.cells, folder.path / FEATURE_FILE, settings.seed
-        )
+    settings = Settings.of(locals())
+    with caching(out is not None):
+        return _locate(open_input(input, settings.read), out, model, settings)
+
+
+def _locate(
+    sheet: Sheet, out: PathLike | None, given: Model | PathLike | None, settings: Settings
+) -> Result:
+    model, plan, cautions = model_and_plan(given, sheet, settings)
+    output = Output(out, "locate", sheet, settings, model=model_identity(model))
+    model = output.keep_model(model)
+    classifier = model.classifier if model else None
+    found = screen(sheet, replace(plan, with_masks=True), settings, output.masks, classifier)
+    if found.features is not None:
+        found.cells["cluster"] = cluster_column(found.cells, found.features, settings.seed)
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
-    folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
-    run = replace(run_for_report(folder, sheet, plan, found.notes, chosen), cautions=cautions)
-    prototypes = chosen.prototypes() if chosen else {}
-    attention = attention_gallery(attention_maps(classifier, sheet, plan, found.cells))
+    if folder := output.folder:
+        folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
+    alarms = swap_warning(sheet, plan.read)
     score = (
         agreement(sheet.texts("location"), found.images, classifier.named_classes)
         if classifier
         else ()
     )
-    write_locate_report(
-        run, found.images, found.cells, proteins, found.frames, score, prototypes, attention
-    )
-    model_file = None if model is None or is_starter(model) else str(Path(model).absolute())
-    folder.finish(
-        model=run.model, model_file=model_file, notes=[*run.alarms, *cautions, *run.notes]
-    )
+    if folder:
+        run = replace(
+            run_for_report(folder, sheet, plan, found.notes, alarms, model), cautions=cautions
+        )
+        prototypes = model.prototypes() if model else {}
+        attention = attention_gallery(attention_maps(classifier, sheet, plan, found.cells))
+        write_locate_report(
+            run, found.images, found.cells, proteins, found.frames, score, prototypes, attention
+        )
+        model_file = None if model is None or model.path == STARTER else str(model.path)
+        folder.finish(
+            model=run.model, model_file=model_file, notes=[*alarms, *cautions, *run.notes]
+        )
     return Result(
-        folder.path,
+        output.path,
         found.images,
         found.cells,
         proteins,
         summary=(*locate_summary(proteins), *score),
-        warnings=(*run.alarms, *cautions, *locate_warnings(proteins), *unplaced_warning(sheet)),
+        warnings=(*alarms, *cautions, *locate_warnings(proteins), *unplaced_warning(sheet)),
+        masks=output.result_masks(),
+        _load_features=output.feature_loader(found.features),
     )

@@ -1,42 +1,93 @@
 """`protloc segment`: masks alone."""
 
-from pathlib import Path
-from typing import Unpack
+from dataclasses import replace
 
-from protloc.commands.viewing import run_for_report
-from protloc.io.inputs import open_input
+from protloc.commands.reporting import run_for_report
+from protloc.core.caching import caching
+from protloc.core.cells import Unit
+from protloc.core.files import PathLike
+from protloc.io.inputs import Input, open_input
+from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.rows import Plan
-from protloc.pipeline.settings import Options, Settings
+from protloc.pipeline.settings import Channels, Settings
+from protloc.pipeline.swaps import swap_warning
 from protloc.report.outlines import write_outline_report
 from protloc.report.wording import cells_found
-from protloc.runs.folder import ResultFolder
+from protloc.runs.output import Output
 from protloc.runs.result import Result
 from protloc.runs.screening import screen
 
 
-def segment(input: Path | str, out: Path | str, **options: Unpack[Options]) -> Result:
-    """Find nuclei and cells, and write their label images to `out`."""
-    settings = Settings.of(options)
-    sheet = open_input(input, settings.read)
-    unit = plan_for(None, sheet, settings).unit
-    folder = ResultFolder(out, "segment", sheet, settings)
-    return run_without_model(sheet, Plan(settings.read, unit, with_masks=True), settings, folder)
+def segment(
+    input: Input,
+    out: PathLike | None = None,
+    *,
+    channels: Channels | None = None,
+    axes: str | None = None,
+    z: Projection = "max",
+    pattern: str | None = None,
+    plate_map: PathLike | None = None,
+    pixel_size_um: float | None = None,
+    unmixing: Unmixing = "density",
+    unit: Unit | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Result:
+    """Find nuclei and cells.
+
+    Parameters
+    ----------
+    input : path, DataFrame, dict or array
+        As for `locate`.
+    out : path, optional
+        The folder for the tables, masks and report. Without it, nothing is written.
+    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+        As for `locate`.
+    overwrite : bool
+        Replace what another run has written to `out`.
+
+    Returns
+    -------
+    Result
+        With `masks`, `images` and `cells`.
+
+    Examples
+    --------
+    >>> import numpy as np, protloc
+    >>> field = protloc.example_sheet().iloc[0]
+    >>> stack = np.stack([field.nucleus_image, field.protein_image])
+    >>> result = protloc.segment(stack, axes="CYX", channels={"nucleus": 1, "protein": 2})
+    >>> np.unique(result.masks[0]["nucleus"]).tolist()
+    [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+    """
+    settings = Settings.of(locals())
+    with caching(out is not None):
+        sheet = open_input(input, settings.read)
+        plan = plan_for(None, sheet, settings)
+        return run_without_model(sheet, plan, settings, Output(out, "segment", sheet, settings))
 
 
-def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, folder: ResultFolder) -> Result:
-    """Carry out the plan, and write the tables and a report of the outlines."""
-    found = screen(sheet, plan, settings, folder.path)
+def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, output: Output) -> Result:
+    """Carry out the plan. A folder gets the tables and a report of the outlines."""
+    found = screen(sheet, replace(plan, with_masks=True), settings, output.masks)
     images, cells = (table.assign(predicted="") for table in (found.images, found.cells))
-    folder.write_tables(images=images, cells=cells)
-    run = run_for_report(folder, sheet, plan, found.notes)
-    write_outline_report(run, images, cells)
-    folder.finish(notes=[*run.alarms, *run.notes])
+    if folder := output.folder:
+        folder.write_tables(images=images, cells=cells)
+    alarms = swap_warning(sheet, plan.read)
+    if folder:
+        run = run_for_report(folder, sheet, plan, found.notes, alarms)
+        write_outline_report(run, images, cells)
+        folder.finish(notes=[*alarms, *run.notes])
     return Result(
-        folder.path,
+        output.path,
         images,
         cells,
-        summary=(cells_found(images, run.unit),),
-        warnings=tuple(run.alarms),
+        summary=(cells_found(images, plan.unit or "cell"),),
+        warnings=alarms,
+        masks=output.result_masks(),
+        _load_features=output.feature_loader(found.features),
     )

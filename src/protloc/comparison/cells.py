@@ -10,16 +10,18 @@ from protloc.model.model import Model
 from protloc.pipeline.calls import call_row, cells_table, images_table
 from protloc.pipeline.rows import Plan, measure_rows
 from protloc.pipeline.settings import Settings
+from protloc.runs.masks import MaskStore
 
 
 def call_cells(
-    sheet: Sheet, plan: Plan, settings: Settings, classifiers: list[Classifier]
+    sheet: Sheet, plan: Plan, settings: Settings, classifiers: list[Classifier], masks: MaskStore
 ) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray, list[str]]:
     """The tables of images and cells, each cell's features, and the notes from reading."""
     calls, features = [], []
     notes: dict[str, None] = {}
     for row in measure_rows(sheet, plan, settings):
         calls.append(call_row(row, classifiers[row.row - 1] if classifiers else None))
+        masks.add(row.row, row.masks)
         notes |= dict.fromkeys(row.notes)
         if row.features:
             features.append(row.features.values)

@@ -1,12 +1,12 @@
 """The errors that reach users."""
 
-from pathlib import Path
+from os import PathLike
 
 
 class InputError(Exception):
     """Something the user gave cannot be used. The message names the file, the cause and the fix."""
 
-    def __init__(self, cause: str, fix: str = "", file: Path | str | None = None) -> None:
+    def __init__(self, cause: str, fix: str = "", file: PathLike[str] | str | None = None) -> None:
         super().__init__(cause, fix, file)
         self.cause, self.fix, self.file = cause, fix, file
 

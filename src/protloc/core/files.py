@@ -8,6 +8,15 @@ from pathlib import Path
 
 from protloc.core.errors import SetupError
 
+PathLike = str | os.PathLike[str]
+
+
+def as_path(value: PathLike, name: str) -> Path:
+    """The absolute path that the argument called `name` gives."""
+    if not isinstance(value, str | os.PathLike):
+        raise SetupError(f"`{name}` is of type {type(value).__name__}", "Give a path.")
+    return Path(value).expanduser().absolute()
+
 
 @contextmanager
 def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:

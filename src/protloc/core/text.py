@@ -1,8 +1,10 @@
 """Numbers and lists as they stand in messages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
+
+from protloc.core.errors import SetupError
 
 
 def percent(share: float | None) -> str:
@@ -31,4 +33,6 @@ def some_of(names: Sequence[str], most: int = 8) -> str:
 def split_names(names: str | Sequence[str]) -> tuple[str, ...]:
     """Names given as a list or as one text with commas, each once."""
     parts = names.split(",") if isinstance(names, str) else names
+    if not isinstance(parts, Collection) or not all(isinstance(part, str) for part in parts):
+        raise SetupError(f"`{names!s:.60}` is not a name", "Give text, or a list of texts.")
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))

@@ -1,7 +1,7 @@
 """From a sheet's row to its fields of view, one at a time."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -29,25 +29,39 @@ _PROJECTED = {
 }
 
 
-def read_fields(row: Row, options: ReadOptions) -> Iterator[Field]:
-    """A field for each series and time point. Only the planes that it needs are read."""
+def read_fields(
+    row: Row, options: ReadOptions, place: tuple[int, int] | None = None
+) -> Iterator[Field]:
+    """A field for each series and time point, or only that at `place`, which counts both from 0.
+
+    Only the planes that a field needs are read.
+    """
     paths = row.planes()
     if paths.keys() <= set(MASK_COLUMNS):
         raise InputError(f"Row {row.number} names no image", "Fill it in, or delete the row.")
+    key = tuple(row.files.items()), row.series, row.pixel_size_um, options
+    # A row's only field is kept without its place, so that it is found with no file opened.
+    if field := row.recent.get((key, None)):
+        if place in (None, (field.series, field.frame)):
+            yield field
+        return
     with ExitStack() as files:
         opened = {
-            path: split_positions(files.enter_context(open_image(path)))
+            path: split_positions(files.enter_context(open_image(path, row.arrays.get(path))))
             for path in dict.fromkeys(row.files.values())
         }
-        for series in _series_numbers(row, opened):
+        numbers = _series_numbers(row, opened)
+        for series in (n for n in numbers if place is None or n == place[0]):
             stacks = {
                 column: join_z_planes(
-                    [_prepare(opened[p], series, p, column, options) for p in planes], planes
+                    [_prepare(opened[p], series, row, p, column, options) for p in planes], planes
                 )
                 for column, planes in paths.items()
             }
-            for field in _read_series(stacks, row, options):
-                yield replace(field, series=series)
+            n_frames, read = _frame_reader(stacks, row, series, options)
+            for frame in (n for n in range(n_frames) if place is None or n == place[1]):
+                own = None if len(numbers) == n_frames == 1 else (series, frame)
+                yield row.recent.read((key, own), functools.partial(read, frame))
 
 
 def _series_numbers(row: Row, opened: Mapping[Path, list[Stack]]) -> range:
@@ -64,21 +78,24 @@ def _series_numbers(row: Row, opened: Mapping[Path, list[Stack]]) -> range:
 
 
 def _prepare(
-    stacks: list[Stack], series: int, file: Path, column: str, options: ReadOptions
+    stacks: list[Stack], series: int, row: Row, file: Path, column: str, options: ReadOptions
 ) -> Stack:
     stack = apply_palette(stacks[series if len(stacks) > 1 else 0], labels=column in MASK_COLUMNS)
-    if column in MASK_COLUMNS:
+    if column in MASK_COLUMNS or file in row.arrays:
         return stack
     has_roles = column == "image" and bool(parse_channels(options.channels))
     return settle_axes(stack, options.axes, file, has_roles)
 
 
-def _read_series(stacks: Mapping[str, Stack], row: Row, options: ReadOptions) -> Iterator[Field]:
+def _frame_reader(
+    stacks: Mapping[str, Stack], row: Row, series: int, options: ReadOptions
+) -> tuple[int, Callable[[int], Field]]:
+    """How many time points a series has, and a function that reads one."""
     images = {column: stack for column, stack in stacks.items() if column not in MASK_COLUMNS}
     _check_sizes(stacks, images, row)
     layers = {} if "ihc_image" in images else _layers(images, row, options)
     first = next(iter(images.values()))
-    pixel_size, notes = _pixel_size(row, images)
+    pixel_size, notes = _pixel_size(row.pixel_size_um or options.pixel_size_um, images)
     for stack in [layer.stack for layer in layers.values()] or [first]:
         notes += stack.notes
     masks = {
@@ -86,21 +103,25 @@ def _read_series(stacks: Mapping[str, Stack], row: Row, options: ReadOptions) ->
         for column in MASK_COLUMNS
         if column in stacks
     }
-    for frame in range(first.size("T")):
+
+    def read(frame: int) -> Field:
         if layers:
             field = _fluorescence(layers, frame, options.z)
         else:
             field = _ihc(first, row.files["ihc_image"], frame, pixel_size, options)
         labels = {column: _mask(stack, row.files[column], frame) for column, stack in masks.items()}
-        yield replace(
+        return replace(
             field,
             pixel_size_um=pixel_size if layers else field.pixel_size_um,
             mask=labels.get("mask"),
             nucleus_mask=labels.get("nucleus_mask"),
+            series=series,
             frame=frame,
             seconds=float(first.seconds[frame] - first.seconds[0]) if first.seconds else None,
             notes=tuple(dict.fromkeys((*notes, *field.notes))),
         )
+
+    return first.size("T"), read
 
 
 def _check_sizes(stacks: Mapping[str, Stack], images: Mapping[str, Stack], row: Row) -> None:
@@ -136,14 +157,16 @@ def _layers(images: Mapping[str, Stack], row: Row, options: ReadOptions) -> dict
     return {role: layers[role] for role in ROLES if role in layers}
 
 
-def _pixel_size(row: Row, images: Mapping[str, Stack]) -> tuple[float | None, tuple[str, ...]]:
+def _pixel_size(
+    given: float | None, images: Mapping[str, Stack]
+) -> tuple[float | None, tuple[str, ...]]:
     size = next((stack.pixel_size_um for stack in images.values() if stack.pixel_size_um), None)
-    if row.pixel_size_um is None and size == 1:
+    if given is None and size == 1:
         return None, (
             "A pixel size of exactly 1 µm is what uncalibrated microscopes write, and is not used. "
             "If it is real, give it in the sheet's `pixel_size_um`.",
         )
-    return row.pixel_size_um or size, ()
+    return given or size, ()
 
 
 def _fluorescence(layers: Mapping[Role, Layer], frame: int, method: Projection) -> Field:

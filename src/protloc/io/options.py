@@ -19,5 +19,7 @@ class ReadOptions:
     pattern: str | None = None
     #: A table of wells whose columns are added to the sheet.
     plate_map: str | None = None
+    #: A pixel's width, for the rows whose sheet does not give one.
+    pixel_size_um: float | None = None
     #: How the stains of an `ihc_image` are separated.
     unmixing: Unmixing = "density"

@@ -1,6 +1,7 @@
 """The model file."""
 
 import hashlib
+import os
 import zipfile
 import zlib
 from contextlib import suppress
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from protloc.core.errors import InputError, SetupError
-from protloc.core.files import check_writable
+from protloc.core.files import PathLike, as_path, check_writable
 from protloc.core.locations import format_label_set, parse_label_sets
 from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
@@ -34,9 +35,9 @@ DAMAGE = (
 )
 
 
-def new_model_path(out: Path | str, overwrite: bool) -> Path:
+def new_model_path(out: PathLike, overwrite: bool) -> Path:
     """Where a model may be written: over no file but a model, and only if that was asked for."""
-    path = Path(out).absolute()
+    path = as_path(out, "out")
     if path.is_dir():
         raise SetupError(
             "This is a folder, and a model is one file", f"Try -o {path / 'my.model'}.", path
@@ -71,8 +72,21 @@ def save_model(model: Model, path: Path) -> Model:
     return _named(model, path)
 
 
-def load_model(path: Path | str | None = None) -> Model:
-    """A model file, or the starter model if there is no path or it is the word `starter`."""
+def load_model(path: PathLike | None = None) -> Model:
+    """Read a model file once, to use it in many calls.
+
+    Parameters
+    ----------
+    path : path, optional
+        What `train` or `learn` wrote. None, or the word `"starter"`, gives the starter model.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> model = protloc.load_model()
+    >>> "Nucleoli" in model.summary()["classes"]
+    True
+    """
     path = model_path(path)
     if not path.is_file():
         raise InputError("There is no such model file", "`protloc train` makes one.", path)
@@ -92,13 +106,22 @@ def load_model(path: Path | str | None = None) -> Model:
     return _named(model, path)
 
 
-def is_starter(path: Path | str) -> bool:
+def is_starter(path: PathLike) -> bool:
     """The word `starter` stands for the starter model, unless a file has that name."""
     return str(path) == "starter" and not Path(path).is_file()
 
 
-def model_path(path: Path | str | None) -> Path:
-    return STARTER if path is None or is_starter(path) else Path(path)
+def model_path(path: PathLike | None) -> Path:
+    if not isinstance(path, str | os.PathLike | None):
+        raise SetupError(
+            f"The model is of type {type(path).__name__}",
+            "Give a model file, what `load_model` returns, or the `model` of a result of `train`.",
+        )
+    return STARTER if path is None or is_starter(path) else Path(path).expanduser()
+
+
+def as_model(model: Model | PathLike | None) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
 
 
 def is_model_file(path: Path) -> bool:
@@ -113,7 +136,8 @@ def _named(model: Model, path: Path) -> Model:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if path == STARTER:
         model = replace(model, starter_classes=model.classifier.named_classes)
-    return replace(model, name="starter" if path == STARTER else path.name, sha256=sha256)
+    name = "starter" if path == STARTER else path.name
+    return replace(model, name=name, sha256=sha256, path=path.absolute())
 
 
 def _check_format(manifest: dict[str, Any], path: Path) -> None:

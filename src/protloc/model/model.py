@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from protloc.io.options import Unmixing
@@ -13,7 +14,7 @@ from protloc.model.portraits import Portrait
 from protloc.model.recipe import Recipe
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     recipe: Recipe
     imaging: Imaging
@@ -32,9 +33,13 @@ class Model:
     portraits: tuple[Portrait, ...] = ()
     #: The classes that it still knows mainly from the starter model's cells.
     starter_classes: tuple[str, ...] = ()
-    #: The name and SHA-256 of the file that it was read from.
-    name: str = field(default="", compare=False)
+    #: The name, SHA-256 and path of its file, if it has one.
+    name: str = field(default="(not saved)", compare=False)
     sha256: str = field(default="", compare=False)
+    path: Path | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {', '.join(self.classifier.named_classes)}>"
 
     def summary(self) -> dict[str, Any]:
         """What `inspect` and `run.json` say of it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from protloc.core.errors import SetupError
+from protloc.core.files import PathLike, as_path
 from protloc.core.text import split_names
 from protloc.features.alterations import ALTERATIONS
 from protloc.learning.base import Learner, Part, Rule, Selector
@@ -60,13 +61,13 @@ def _parameter(value: Any) -> Any:
 
 
 def load_recipe(
-    recipe: str | Path = "default",
+    recipe: PathLike = "default",
     features: str | Sequence[str] | None = None,
     learner: str | None = None,
 ) -> Recipe:
     """A built-in recipe or a TOML file, with its features or learner replaced if they are given."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
-    path = built_in.get(str(recipe), Path(recipe))
+    path = built_in.get(str(recipe)) or as_path(recipe, "recipe")
     if not path.is_file():
         raise SetupError(
             f"There is no recipe `{recipe}`", f"Give a TOML file or one of: {', '.join(built_in)}."

@@ -97,7 +97,8 @@ class Trainer:
         if self.shows_prototypes:  # A copy would be shown with its clean cell's picture.
             training_set = training_set.take(~training_set.examples.context.copies)
         if self.model is not None:
-            return _taught(self.model, training_set, seed)
+            taught = _taught(self.model, training_set, seed)
+            return replace(taught, name=Model.name, sha256="", path=None)
         classifier = self.recipe.classifier(seed)
         if not classifier.learner.semi_supervised:
             training_set = training_set.take(

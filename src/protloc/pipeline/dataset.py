@@ -14,7 +14,7 @@ from protloc.learning.base import Context
 from protloc.learning.examples import Examples, classes_in, label_matrix, most_trusted
 from protloc.model.imaging import Imaging
 from protloc.model.recipe import Recipe
-from protloc.pipeline.calls import call_row, counted_cells, images_table
+from protloc.pipeline.calls import counted_cells
 from protloc.pipeline.planning import survey
 from protloc.pipeline.rows import Measured, Plan, measure_rows
 from protloc.pipeline.settings import Settings
@@ -61,6 +61,7 @@ class Dataset:
         imaging: Imaging | None = None,
         known: tuple[str, ...] = (),
         with_surroundings: bool = False,
+        with_masks: bool = False,
     ) -> "Dataset":
         """`imaging` and the `known` classes are a model's, if the cells are to join it."""
         labels, tiers = sheet_labels(sheet, known), sheet_tiers(sheet)
@@ -72,6 +73,7 @@ class Dataset:
             imaging,
             recipe.copies,
             with_surroundings,
+            with_masks,
         )
         return Dataset(
             sheet, plan, imaging, list(measure_rows(sheet, plan, settings)), labels, tiers
@@ -116,10 +118,6 @@ class Dataset:
     def trusted(self) -> np.ndarray:
         """Which rows may be scored: those with a label, in its most trusted tier."""
         return most_trusted(label_matrix(self.labels, classes_in(self.labels)), self.tiers)
-
-    def images_table(self) -> pd.DataFrame:
-        """What became of each row, with no calls of a model."""
-        return images_table(self.sheet, [call_row(row).image for row in self.rows])
 
     def lost_classes_warning(self, examples: Examples) -> list[str]:
         lost = ", ".join(name for name in classes_in(self.labels) if name not in examples.classes())

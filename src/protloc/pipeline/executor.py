@@ -13,6 +13,7 @@ import loky
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from protloc.core.caching import caching, is_caching
 from protloc.core.progress import progress
 from protloc.pipeline.settings import Settings
 
@@ -42,6 +43,7 @@ def map_rows(
     """
     jobs = min(settings.jobs or min(loky.cpu_count(), total // ROWS_FOR_A_WORKER), total)
     _keep_freed_memory()
+    work = partial(_work_with_cache, work, is_caching())
     outcomes: Iterator[Outcome]
     if settings.scheduler:
         from protloc.pipeline.cluster import map_on_cluster
@@ -53,6 +55,12 @@ def map_rows(
         outcomes = map(work, rows)
     with _threads(1 if settings.jobs or jobs > 1 else None):
         yield from progress(outcomes, total, "Measuring")
+
+
+def _work_with_cache(work: Callable[[Item], Outcome], is_on: bool, row: Item) -> Outcome:
+    """Workers use the cache only if the run does."""
+    with caching(is_on):
+        return work(row)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from statistics import median_low, mode
 
 import numpy as np
@@ -11,11 +10,12 @@ import numpy as np
 from protloc.core.cells import default_unit
 from protloc.core.errors import InputError, SetupError
 from protloc.core.field import ROLES, Field, Role
+from protloc.core.files import PathLike
 from protloc.core.stains import IHC
 from protloc.core.table import FeatureTable
 from protloc.io.fields import read_fields
 from protloc.io.sheets.sheet import Sheet
-from protloc.model.file import load_model
+from protloc.model.file import as_model
 from protloc.model.imaging import Imaging, has_no_scale, missing_role
 from protloc.model.model import Model
 from protloc.model.parts import feature_set
@@ -28,19 +28,19 @@ SURVEYED_ROWS = 5
 
 
 def model_and_plan(
-    path: Path | str | None, sheet: Sheet, settings: Settings
+    given: Model | PathLike | None, sheet: Sheet, settings: Settings
 ) -> tuple[Model | None, Plan, tuple[str, ...]]:
     """The named model, which must suit the images, or else the starter model where it does.
 
     With them come cautions for the top of the report.
     """
-    if path is None and sheet.stains() == {IHC}:
+    if given is None and sheet.stains() == {IHC}:
         return None, plan_for(None, sheet, settings), ()
-    model = load_model(path)
+    model = as_model(given)
     try:
         plan = plan_for(model, sheet, settings)
     except SetupError as error:
-        if path is not None:
+        if given is not None:
             raise
         return (
             None,

@@ -1,28 +1,72 @@
 """The options that the commands share."""
 
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypedDict, get_args
+from typing import Any, get_args
 
 from protloc.core.cells import Unit
 from protloc.core.errors import SetupError
 from protloc.io.options import Projection, ReadOptions, Unmixing
 
+#: The role of each channel: as on the command line, or as in `{"protein": 2, "nucleus": "DAPI"}`.
+Channels = str | Mapping[str, int | str]
 
-class Options(TypedDict, total=False):
-    """Keyword arguments of the Python functions, named as on the command line."""
 
-    channels: str | None
-    unit: Unit | None
-    z: Projection
-    axes: str | None
-    pattern: str | None
-    plate_map: str | Path | None
-    unmixing: Unmixing
-    jobs: int | None
-    scheduler: str | None
-    seed: int
-    overwrite: bool
+def _one_of(kind: Any) -> tuple[Callable[[Any], bool], str]:
+    choices = get_args(kind)
+    return (
+        lambda value: isinstance(value, str) and value in choices,
+        f"one of: {', '.join(choices)}",
+    )
+
+
+def _whole_from(least: int) -> tuple[Callable[[Any], bool], str]:
+    return (
+        lambda value: isinstance(value, Integral) and int(value) >= least,
+        f"a whole number, at least {least}",
+    )
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+#: Each option's test, and what it wants.
+OPTIONS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "channels": (
+        lambda value: isinstance(value, str | Mapping),
+        'roles with their channels from 1, such as {"protein": 2, "nucleus": 1}',
+    ),
+    "axes": (_is_text, 'letters, such as "CYX"'),
+    "z": _one_of(Projection),
+    "pattern": (_is_text, 'text, such as "{well}_{channel}"'),
+    "plate_map": (lambda value: isinstance(value, str | os.PathLike), "the path of a table"),
+    "pixel_size_um": (
+        lambda value: isinstance(value, Real) and 0 < float(value) < float("inf"),
+        "a number above 0",
+    ),
+    "unmixing": _one_of(Unmixing),
+    "unit": _one_of(Unit),
+    "jobs": _whole_from(1),
+    "scheduler": (_is_text, 'an address, such as "tcp://node:8786"'),
+    "seed": _whole_from(0),
+    "overwrite": (lambda value: isinstance(value, Integral), "True or False"),
+}
+#: What makes JSON values of those that come in several types.
+_PLAIN: dict[str, Callable[[Any], Any]] = {
+    "channels": lambda value: (
+        value
+        if isinstance(value, str)
+        else ",".join(f"{role}={channel}" for role, channel in value.items())
+    ),
+    "plate_map": lambda value: str(Path(value).absolute()),
+    "pixel_size_um": float,
+    "jobs": int,
+    "seed": int,
+}
 
 
 @dataclass(frozen=True)
@@ -37,21 +81,15 @@ class Settings:
     overwrite: bool = False
 
     @staticmethod
-    def of(options: Options) -> "Settings":
-        given: dict[str, Any] = {k: v for k, v in options.items() if v is not None}
-        if unknown := sorted(given.keys() - Options.__annotations__):
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        for name, kind in (("unit", Unit), ("z", Projection), ("unmixing", Unmixing)):
-            choices = get_args(kind)
-
-            if given.get(name, choices[0]) not in choices:
-                raise SetupError(
-                    f"`{name}` cannot be `{given[name]}`", f"Choose from: {', '.join(choices)}."
-                )
-        if given.get("jobs", 1) < 1 or given.get("seed", 0) < 0:
-            raise SetupError("`jobs` must be at least 1, and `seed` at least 0")
-        if "plate_map" in given:
-            given["plate_map"] = str(Path(given["plate_map"]).absolute())
+    def of(arguments: Mapping[str, Any]) -> "Settings":
+        """From those of a command's arguments that are `OPTIONS`. None stands for the default."""
+        given = {name: arguments[name] for name in OPTIONS if arguments.get(name) is not None}
+        for name, value in given.items():
+            is_valid, wanted = OPTIONS[name]
+            if not is_valid(value):
+                raise SetupError(f"`{name}` cannot be `{value!s:.60}`", f"It must be {wanted}.")
+            if name in _PLAIN:
+                given[name] = _PLAIN[name](value)
         reading = {
             each.name: given.pop(each.name) for each in fields(ReadOptions) if each.name in given
         }

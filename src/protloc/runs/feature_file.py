@@ -1,7 +1,8 @@
 """`features.parquet`, written as the rows come, with the column names that pycytominer expects."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,40 +50,62 @@ def _row_metadata(sheet: Sheet) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(places), others], axis=1)
 
 
+class FeatureLayout:
+    """The columns of a run's feature table."""
+
+    def __init__(self, sheet: Sheet, plan: Plan) -> None:
+        self.rows = _row_metadata(sheet)
+        kinds = CELL_METADATA | dict.fromkeys(self.rows, pa.string())
+        self.metadata = {METADATA + name: kind for name, kind in kinds.items()}
+        self.schema = pa.schema(self.metadata | dict.fromkeys(feature_names(plan), pa.float32()))
+
+    def table(self, cells: Records | pd.DataFrame, values: np.ndarray) -> pa.Table:
+        if not len(cells):
+            return self.schema.empty_table()
+        columns = [
+            *(cells[name] for name in CELL_METADATA),
+            *(column for _, column in self.rows.iloc[cells["row"] - 1].items()),
+            *values.T.copy(),
+        ]
+        return pa.table([pa.array(c) for c in columns], self.schema.names).cast(self.schema)
+
+    def table_of_rows(self, rows: Iterable[Measured]) -> pa.Table:
+        parts = [(row.cells, row.features.values) for row in rows if row.features]
+        if not parts:
+            return self.schema.empty_table()
+        return self.table(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 @contextmanager
-def feature_file(path: Path, sheet: Sheet, plan: Plan) -> Iterator[Callable[[Measured], None]]:
-    """Give a function that takes each row. The file appears once the block has ended well."""
-    rows = _row_metadata(sheet)
-    kinds = CELL_METADATA | dict.fromkeys(rows, pa.string())
-    metadata = {METADATA + name: kind for name, kind in kinds.items()}
-    schema = pa.schema(metadata | dict.fromkeys(feature_names(plan), pa.float32()))
-    waiting: list[tuple[Records, np.ndarray]] = []
+def feature_writer(
+    target: Path | pa.NativeFile, layout: FeatureLayout
+) -> Iterator[Callable[[Measured], None]]:
+    """Give a function that takes each row. A file appears once the block has ended well."""
+    waiting: list[Measured] = []
     n_waiting = 0
 
     def flush() -> None:
         nonlocal n_waiting
-        cells = np.concatenate([each for each, _ in waiting])
-        columns = [
-            *(cells[name] for name in CELL_METADATA),
-            *(column for _, column in rows.iloc[cells["row"] - 1].items()),
-            *np.concatenate([each for _, each in waiting]).T.copy(),
-        ]
-        writer.write_table(pa.table([pa.array(c) for c in columns], schema.names).cast(schema))
+        writer.write_table(layout.table_of_rows(waiting))
         waiting.clear()
         n_waiting = 0
 
     def add(row: Measured) -> None:
         nonlocal n_waiting
         if row.features:
-            waiting.append((row.cells, row.features.values))
+            # Without the descriptors or pixels, which the file does not take.
+            waiting.append(replace(row, features=replace(row.features, arrays={}), masks={}))
             n_waiting += len(row.features)
         if n_waiting >= LINES_IN_A_GROUP:
             flush()
 
     # Measured values neither repeat nor compress, so only the metadata is worth the time.
-    packed = list(metadata)
+    packed = list(layout.metadata)
     options = {"use_dictionary": packed, "write_statistics": packed, "compression": "none"}
-    with atomic_path(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
+    with (
+        atomic_path(target) if isinstance(target, Path) else nullcontext(target) as sink,
+        pq.ParquetWriter(sink, layout.schema, **options) as writer,
+    ):
         yield add
         if waiting:
             flush()

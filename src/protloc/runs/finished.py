@@ -16,9 +16,11 @@ from scipy.spatial import KDTree
 from protloc.core.cells import Cells, default_unit
 from protloc.core.errors import InputError
 from protloc.core.field import Field, fingerprint
+from protloc.core.files import PathLike, as_path
 from protloc.io.fields import read_fields
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
+from protloc.io.recent_fields import RecentFields
 from protloc.io.sheets.sheet import Row, Sheet
 from protloc.io.tables import read_csv
 from protloc.model.file import load_model
@@ -37,16 +39,16 @@ MOVED = "If the images have moved, give their sheet or folder with --images."
 class FinishedRun:
     """A cell is known by its line in `cells`, from 0."""
 
-    def __init__(self, folder: Path | str, images: Path | str | None = None) -> None:
+    def __init__(self, folder: PathLike, images: PathLike | None = None) -> None:
         """`images` is the run's input, if that is no longer where it was."""
-        self.path = Path(folder).absolute()
+        self.path = as_path(folder, "folder")
         self.record = finished_record(self.path)
         identity = self.record["identity"]
         self._written = self._stamp()
-        self.input = Path(images or identity["input"]).absolute()
+        self.input = as_path(identity["input"] if images is None else images, "images")
         #: What `Model.summary` said of the model that made the calls, if one did.
         self.model_summary: dict[str, Any] = self.record.get("model") or {}
-        read = ReadOptions(**{each.name: identity[each.name] for each in fields(ReadOptions)})
+        read = ReadOptions(**{each.name: identity.get(each.name) for each in fields(ReadOptions)})
         self.settings = Settings(
             replace(read, unmixing=self.model_summary.get("unmixing", read.unmixing)),
             self.model_summary.get("unit", identity["unit"]),
@@ -68,7 +70,7 @@ class FinishedRun:
         parts = [f"frame {frame}"] * int(frame > 1) + [f"cell {cell}"] * (not alone)
         return ", ".join([self.names[row - 1], *parts])
 
-    def model(self, path: Path | str | None = None) -> Model | None:
+    def model(self, path: PathLike | None = None) -> Model | None:
         """The model that made the calls, if one did. `path` is where it is now, if it has moved."""
         if not self.model_summary:
             if path:
@@ -93,7 +95,7 @@ class FinishedRun:
         words = ["protloc", "locate", str(self.input), "--model", model, "-o", "NEW_FOLDER"]
         for option in fields(ReadOptions):
             if (value := getattr(self.settings.read, option.name)) != option.default:
-                words += [f"--{option.name.replace('_', '-')}", value]
+                words += [f"--{option.name.replace('_', '-')}", str(value)]
         if unit := self.record["identity"]["unit"]:
             words += ["--unit", unit]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
@@ -112,7 +114,8 @@ class FinishedRun:
     def sheet(self) -> Sheet:
         if not self.input.exists():
             raise InputError("The input of this run is no longer there", MOVED, self.input)
-        return open_input(self.input, self.settings.read)
+        # A review lasts, and its threads share the rows: every look reads the file as it is now.
+        return replace(open_input(self.input, self.settings.read), recent=RecentFields())
 
     @cached_property
     def _rows(self) -> list[Row]:

@@ -1,4 +1,4 @@
-"""The result folder, and the tables that the Python functions return."""
+"""The result folder."""
 
 import json
 import platform
@@ -9,14 +9,16 @@ from typing import Any
 
 import pandas as pd
 
+from protloc.core.caching import digest
 from protloc.core.errors import InputError, SetupError
-from protloc.core.files import atomic_path
+from protloc.core.files import PathLike, as_path, atomic_path
 from protloc.io.sheets.columns import holds_files
 from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import read_csv, write_csv
 from protloc.pipeline.rows import OK
 from protloc.pipeline.settings import Settings
 from protloc.runs.feature_file import FEATURE_FILE
+from protloc.runs.input_copy import SHEET, content_digest, write_input
 
 RECORD = "run.json"
 #: All that a command may write, apart from the label store, which no run ever replaces.
@@ -45,15 +47,23 @@ def read_record(folder: Path) -> dict[str, Any]:
         ) from None
 
 
+def _given(identity: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in identity.items() if value is not None}
+
+
 class ResultFolder:
     """Where a run writes. The same command may write there again; another needs `overwrite`."""
 
     def __init__(
-        self, path: Path | str, command: str, sheet: Sheet, settings: Settings, **choices: Any
+        self, path: PathLike, command: str, sheet: Sheet, settings: Settings, **choices: Any
     ) -> None:
         """`choices` are whatever else makes this run differ from another, as JSON values."""
-        self.path = Path(path).absolute()
+        self.path = as_path(path, "out")
         identity = {"command": command, "input": str(sheet.source), **settings.record(), **choices}
+        if sheet.in_memory:
+            identity |= {"input": str(self.path / SHEET), "content": content_digest(sheet)}
+            if all(row.arrays for row in sheet.rows()):  # The copies name their own axes.
+                identity["axes"] = None
         self.record: dict[str, Any] = {
             "identity": json.loads(json.dumps(identity)),
             "finished": None,
@@ -69,6 +79,8 @@ class ResultFolder:
             )
         self._tables: set[str] = set()
         self._claim(sheet, settings.overwrite)
+        if sheet.in_memory:
+            write_input(sheet, self.path)
 
     def _claim(self, sheet: Sheet, overwrite: bool) -> None:
         present = [self.path / name for name in OUTPUTS if (self.path / name).exists()]
@@ -76,7 +88,11 @@ class ResultFolder:
         if earlier:
             for leftover in (*self.path.glob(".partial-*"), *self.path.glob("masks/.partial-*")):
                 leftover.unlink()
-        if earlier == self.record["identity"] and self._covers_earlier_images(sheet):
+        if (
+            earlier
+            and _given(earlier) == _given(self.record["identity"])
+            and self._covers_earlier_images(sheet)
+        ):
             return
         if present and not overwrite:
             raise SetupError(
@@ -113,6 +129,18 @@ class ResultFolder:
         for name, table in tables.items():
             write_csv(table, self.path / f"{name}.csv")
             self._tables.add(f"{name}.csv")
+        if "cells" in tables:
+            places = tables["cells"][["row", "cell", "x", "y"]].to_numpy(float)
+            self.record["cells_digest"] = digest(places)
+
+    def check_unchanged(self) -> None:
+        """Raise if the folder's masks and features are no longer those of this run."""
+        now = read_record(self.path)
+        if any(now.get(name) != self.record[name] for name in ("identity", "cells_digest")):
+            cause = "Another run has written to this folder since"
+            raise InputError(
+                cause, "Use that run's result, or give each run its own `out`.", self.path
+            )
 
     def finish(self, **facts: Any) -> None:
         """Record that the run is complete, with JSON values that describe it."""

@@ -1,11 +1,11 @@
 """A run's label images: in its folder, or in memory if it has none."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import tifffile
@@ -13,6 +13,7 @@ import tifffile
 from protloc.core.errors import InputError
 from protloc.core.field import Labels
 from protloc.core.files import atomic_path
+from protloc.core.text import count_of
 from protloc.io.mask_files import MaskKind
 
 KINDS: tuple[MaskKind, ...] = get_args(MaskKind)
@@ -37,7 +38,7 @@ class MaskStore:
             if kind in files:
                 with atomic_path(path, durable=False) as partial:
                     partial.write_bytes(files[kind])
-            elif files:  # An earlier go at this run may have had nuclei.
+            else:  # An earlier go at this run may have left one.
                 path.unlink(missing_ok=True)
         return {f"{kind}_mask_file": mask_name(row, kind) for kind in files}
 
@@ -78,3 +79,27 @@ class MaskStore:
         except (OSError, ValueError, LookupError, RuntimeError):
             cause = "These outlines are missing or damaged"
             raise InputError(cause, "Run protloc into this folder again.", path) from None
+
+
+@dataclass(frozen=True, repr=False)
+class Masks(Sequence[dict[str, Any]]):
+    """Each row's label images by kind, read when they are asked for. A failed row has none."""
+
+    store: MaskStore
+    n_rows: int
+    #: Raises if the store no longer holds this run's masks.
+    check: Callable[[], None]
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = range(1, self.n_rows + 1)[index]
+        if isinstance(rows, range):
+            return [self[row - 1] for row in rows]
+        self.check()
+        found = {k: self.store.read_series(rows, k) for k in KINDS if self.store.has(rows, k)}
+        return {kind: series if len(series) > 1 else series[0] for kind, series in found.items()}
+
+    def __repr__(self) -> str:
+        return f"<masks of {count_of(self.n_rows, 'row')}: masks[0]['cell'] is the first>"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from protloc.core.locations import UNKNOWN
@@ -12,7 +13,7 @@ from protloc.learning.clusters import MAX_FITTED, fit_patterns
 from protloc.runs.feature_file import METADATA
 
 
-def cluster_column(cells: pd.DataFrame, feature_file: Path, seed: int) -> pd.Series:
+def cluster_column(cells: pd.DataFrame, feature_file: Path | pa.Buffer, seed: int) -> pd.Series:
     """Empty for cells that are not unknown. The file, line for line, is never held whole."""
     clusters = pd.Series(pd.NA, cells.index, "Int64")
     unknown = (cells["predicted"] == UNKNOWN).to_numpy()
@@ -28,7 +29,7 @@ def cluster_column(cells: pd.DataFrame, feature_file: Path, seed: int) -> pd.Ser
     return clusters
 
 
-def _lines(path: Path, names: list[str], wanted: np.ndarray) -> Iterator[np.ndarray]:
+def _lines(path: Path | pa.Buffer, names: list[str], wanted: np.ndarray) -> Iterator[np.ndarray]:
     start = 0
     with pq.ParquetFile(path) as file:
         for group in range(file.num_row_groups):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import write_csv
@@ -15,7 +16,7 @@ from protloc.pipeline.calls import call_row, cells_table, images_table
 from protloc.pipeline.films import FRAME_COLUMNS, call_frames, over_time
 from protloc.pipeline.rows import Plan, measure_rows
 from protloc.pipeline.settings import Settings
-from protloc.runs.feature_file import FEATURE_FILE, feature_file
+from protloc.runs.feature_file import FEATURE_FILE, FeatureLayout, feature_writer
 from protloc.runs.masks import MaskStore
 
 #: The finished rows of a long run, to look at while it goes on or after it has stopped.
@@ -32,19 +33,26 @@ class Screen:
     notes: list[str]
     #: The own result of each series and frame of the rows that have several.
     frames: pd.DataFrame
+    #: The Parquet file of the features, or its content; None if the plan has none.
+    features: Path | pa.Buffer | None
 
 
 def screen(
-    sheet: Sheet, plan: Plan, settings: Settings, folder: Path, classifier: Classifier | None = None
+    sheet: Sheet,
+    plan: Plan,
+    settings: Settings,
+    masks: MaskStore,
+    classifier: Classifier | None = None,
 ) -> Screen:
-    """Measure and call every row. Any features go to `features.parquet` in `folder`."""
+    """Measure and call every row. The features go where the masks do: to a folder, or to memory."""
     images, cells, pooled, frames = [], [], [], []
     notes: dict[str, None] = {}
-    masks = MaskStore(folder)
+    folder = masks.folder
+    target = folder / FEATURE_FILE if folder else pa.BufferOutputStream()
     due = time.monotonic() + SO_FAR_SECONDS
     with ExitStack() as stack:
         if plan.features:
-            keep = stack.enter_context(feature_file(folder / FEATURE_FILE, sheet, plan))
+            keep = stack.enter_context(feature_writer(target, FeatureLayout(sheet, plan)))
         for row in measure_rows(sheet, plan, settings):
             if plan.features:
                 keep(row)
@@ -55,16 +63,19 @@ def screen(
             cells.append(call.cells)
             pooled.append(call.pooled)
             notes |= dict.fromkeys(row.notes)
-            if (now := time.monotonic()) > due:
+            if folder and (now := time.monotonic()) > due:
                 done = replace(sheet, table=sheet.table[: len(images)])
                 write_csv(images_table(done, images), folder / SO_FAR)
                 # A longer table is written less often, so that the run's time stays linear.
                 due = now + max(SO_FAR_SECONDS, 100 * (time.monotonic() - now))
-    (folder / SO_FAR).unlink(missing_ok=True)
+    if folder:
+        (folder / SO_FAR).unlink(missing_ok=True)
+    features = target if isinstance(target, Path) else target.getvalue()
     return Screen(
         images_table(sheet, images),
         cells_table(cells),
         pooled,
         list(notes),
         pd.DataFrame(frames, columns=FRAME_COLUMNS),
+        features if plan.features else None,
     )

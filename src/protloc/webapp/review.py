@@ -13,6 +13,7 @@ from time import sleep
 import uvicorn
 
 from protloc.core.errors import SetupError
+from protloc.core.files import PathLike, as_path
 from protloc.io.tables import write_csv
 from protloc.runs.finished import FinishedRun
 from protloc.runs.folder import RECORD
@@ -24,21 +25,37 @@ LOOPBACK = "127.0.0.1"
 
 
 def review(
-    folder: Path | str,
+    folder: PathLike,
     *,
     port: int = 0,
     browser: bool = True,
-    images: Path | str | None = None,
-    model: Path | str | None = None,
-    export: Path | str | None = None,
+    images: PathLike | None = None,
+    model: PathLike | None = None,
+    export: PathLike | None = None,
 ) -> None:
     """Serve the result of `locate`, `segment` or `measure` until interrupted.
 
-    `folder` may also be a file in it, such as its report.
-    Port 0 is any free one. `images` and `model` are the run's input and model, if they have moved.
-    With `export`, write the labels to that new CSV file instead.
+    Parameters
+    ----------
+    folder : path
+        The result folder, or a file in it such as its report.
+    port : int
+        0 is any free one.
+    browser : bool
+        Whether to open the page, or only print its address.
+    images, model : path, optional
+        The run's input and model, if they have moved.
+    export : path, optional
+        Write the labels to this new CSV file, and serve nothing.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> result = protloc.segment(protloc.example_sheet().head(1), "outlines")
+    >>> protloc.review("outlines", export="labels.csv")
+    Wrote labels.csv
     """
-    folder = Path(folder)
+    folder = as_path(folder, "folder")
     if folder.is_file() and folder.with_name(RECORD).is_file():
         folder = folder.parent
     run = FinishedRun(folder, images)

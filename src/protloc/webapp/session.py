@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 
@@ -14,6 +13,7 @@ import pandas as pd
 from protloc.core.colours import call_colours
 from protloc.core.errors import InputError
 from protloc.core.field import ROLES
+from protloc.core.files import PathLike
 from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
 from protloc.core.table import FeatureTable
 from protloc.core.text import count_of
@@ -70,7 +70,7 @@ class Calls:
 
 
 class Session:
-    def __init__(self, run: FinishedRun, model: Path | str | None = None) -> None:
+    def __init__(self, run: FinishedRun, model: PathLike | None = None) -> None:
         """`model` is where the run's model is now, if it has moved."""
         if run.cells.empty:
             raise InputError("This run found no cell to review", "Check its channels.", run.path)

@@ -29,7 +29,7 @@ GIVE_UP_AFTER = 3
 
 
 def parse_genes(genes: str | Sequence[str]) -> tuple[str, ...]:
-    names = split_names((genes if isinstance(genes, str) else ",".join(genes)).upper())
+    names = split_names(",".join(split_names(genes)).upper())
     for name in names or ("",):
         if not GENE.fullmatch(name):
             raise SetupError(f"`{name}` is not a gene", "Give symbols such as TP53, or ENSG ids.")
@@ -75,7 +75,7 @@ def limit_rows(rows: list[Row], limit: int | None) -> list[Row]:
     """Up to `limit` rows of each kind, from as many replicates as there are."""
     if limit is None:
         return rows
-    table = pd.DataFrame(rows, columns=["plate", "condition", "replicate"]).fillna("")
+    table = pd.DataFrame(rows, columns=["plate", "condition", "replicate"], dtype=object).fillna("")
     turns = table.groupby(list(table)).cumcount().sort_values(kind="stable")
     kept = table.loc[turns.index].groupby(["plate", "condition"]).head(limit)
     return [rows[line] for line in sorted(kept.index)]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from protloc.core.errors import InputError
+from protloc.io.formats.arrays import ImageArray
 from protloc.io.formats.ome_zarr import is_zarr
 from protloc.io.formats.stack import MAX_PLANE_PIXELS, MAX_PLANES, Index, Stack
 
@@ -42,8 +43,14 @@ def is_image(path: Path) -> bool:
 
 
 @contextmanager
-def open_image(path: Path) -> Iterator[list[Stack]]:
-    """The series of a file. Whatever goes wrong in reading them is an InputError."""
+def open_image(path: Path, array: ImageArray | None = None) -> Iterator[list[Stack]]:
+    """The series of a file, or of the `array` that stands in for it.
+
+    Whatever goes wrong in reading them is an InputError.
+    """
+    if array is not None:
+        yield [_guarded(array.stack(), path)]
+        return
     reader = _reader(path)
     if reader is None:
         raise _not_an_image(path)
@@ -71,9 +78,9 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def describe_file(path: Path | str) -> dict[str, Any]:
+def describe_file(path: Path | str, array: ImageArray | None = None) -> dict[str, Any]:
     """What an image file holds, as JSON values. Sums are of the stored values, without NaN."""
-    with open_image(Path(path)) as stacks:
+    with open_image(Path(path), array) as stacks:
         return {"series": [_describe(stack) for stack in stacks]}
 
 

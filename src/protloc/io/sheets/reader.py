@@ -31,12 +31,17 @@ _UNIT = r"(?i)|[(\[].*[)\]]|[munµμp]m|s|min|h|units?|-"
 def read_sheet(path: Path) -> Sheet:
     """A CSV, TSV or XLSX sheet as it stands: named channels do not have their roles yet."""
     grid, table = _find_table(path)
+    return clean_sheet(table, path, grid.separator)
+
+
+def clean_sheet(table: pd.DataFrame, path: Path, separator: str = ",") -> Sheet:
+    """The sheet in a table of text, whose index is the line numbers."""
     table = from_load_data(_distinct(table, path), path)
     table, notes = _standard_headers(table, path)
     table, remarks = _without_remarks(table)
     if not len(table):
         raise InputError("The sheet has a header but no rows", "Add a row for each image.", path)
-    table, spellings = clean_values(table, path, grid.separator)
+    table, spellings = clean_values(table, path, separator)
     if "pixel_size_um" in table:
         table["pixel_size_um"] = table["pixel_size_um"].str.replace(r"\s*[uµμ]m$", "", regex=True)
     notes = [*notes, *remarks, *spellings]

@@ -10,7 +10,9 @@ import pandas as pd
 
 from protloc.core.errors import InputError
 from protloc.core.stains import FLUORESCENCE, IHC, Stain
+from protloc.io.formats.arrays import ImageArray
 from protloc.io.formats.ome_zarr import is_zarr
+from protloc.io.recent_fields import RecentFields
 from protloc.io.sheets.columns import FILE_COLUMNS, PLANE_SEPARATOR
 from protloc.io.tables import NUMBER
 
@@ -24,6 +26,9 @@ class Row:
     pixel_size_um: float | None = None
     #: The one series of its files to read, from 0; None reads them all.
     series: int | None = None
+    #: The images that are held in memory, under their names in `files`.
+    arrays: Mapping[Path, ImageArray] = field(default_factory=dict)
+    recent: RecentFields = field(default_factory=RecentFields, compare=False, repr=False)
 
     def planes(self) -> dict[str, list[Path]]:
         """Each column's files, in the order of z."""
@@ -45,6 +50,11 @@ class Sheet:
     unplaced: tuple[str, ...] = ()
     #: The line of the file that each row comes from.
     lines: Sequence[int] = field(default=(), compare=False, repr=False)
+    #: Whether a Python program gave it, so that `source` is only a name.
+    in_memory: bool = False
+    #: The images that are held in memory, under their names in `table`.
+    arrays: Mapping[str, ImageArray] = field(default_factory=dict, compare=False, repr=False)
+    recent: RecentFields = field(default_factory=RecentFields, compare=False, repr=False)
 
     @property
     def folder(self) -> Path:
@@ -58,13 +68,17 @@ class Sheet:
         cells = self.table[columns].itertuples(index=False, name=None)
         for i, texts in enumerate(cells):
             files = {
-                f"{column}{PLANE_SEPARATOR}{z}" if z > 1 else column: folder / name.strip()
+                f"{column}{PLANE_SEPARATOR}{z}" if z > 1 else column: Path(name)
+                if name in self.arrays
+                else folder / name.strip()
                 for column, text in zip(columns, texts, strict=True)
                 if text
                 for z, name in enumerate(text.split(PLANE_SEPARATOR), start=1)
             }
             size = None if np.isnan(sizes[i]) else float(sizes[i])
-            yield Row(i + 1, files, size, None if np.isnan(series[i]) else int(series[i]) - 1)
+            only = None if np.isnan(series[i]) else int(series[i]) - 1
+            arrays = {Path(text): self.arrays[text] for text in texts if text in self.arrays}
+            yield Row(i + 1, files, size, only, arrays, self.recent)
 
     def row(self, number: int) -> Row:
         """The row with this number, from 1."""

@@ -15,10 +15,9 @@ from protloc.io.tables import write_csv
 _EXCEL_ROWS = 1_048_575
 
 
-def write_sheet(sheet: Sheet, path: Path) -> Sheet:
-    """Write XLSX, TSV or CSV, by the suffix, with paths that start at the new file's folder."""
-    table = sheet.table.copy()
-    origin, destination = sheet.folder.resolve(), path.parent.resolve()
+def with_paths_from(sheet: Sheet, destination: Path | None) -> Sheet:
+    """The sheet with paths that start at another folder, or with absolute ones."""
+    table, origin = sheet.table.copy(), sheet.folder.resolve()
 
     def moved(text: str) -> str:
         names = filter(None, text.split(PLANE_SEPARATOR))
@@ -26,6 +25,12 @@ def write_sheet(sheet: Sheet, path: Path) -> Sheet:
 
     for column in filter(holds_files, table.columns):
         table[column] = table[column].map(moved)
+    return replace(sheet, table=table)
+
+
+def write_sheet(sheet: Sheet, path: Path) -> Sheet:
+    """Write XLSX, TSV or CSV, by the suffix, with paths that start at the new file's folder."""
+    table = with_paths_from(sheet, path.parent.resolve()).table
     suffix = path.suffix.casefold()
     if suffix == ".xlsx":
         _write_workbook(table, path)
@@ -34,9 +39,11 @@ def write_sheet(sheet: Sheet, path: Path) -> Sheet:
     return replace(sheet, table=table, source=path, lines=())
 
 
-def _relative(file: Path, folder: Path) -> str:
+def _relative(file: Path, folder: Path | None) -> str:
     # Windows has no relative path from one drive to another.
-    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+    if folder is None or file.drive != folder.drive:
+        return file.as_posix()
+    return Path(os.path.relpath(file, folder)).as_posix()
 
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:

@@ -27,13 +27,12 @@ from protloc.runs.tables import TEXTS, changed_file
 FORMATS = {"anndata": "cells.h5ad", "geojson": "geojson/row*.geojson"}
 
 
-def check_formats(folder: Path, command: str, formats: Sequence[str]) -> None:
+def check_formats(folder: Path, formats: Sequence[str]) -> None:
     for name in formats or [""]:
         if name not in FORMATS:
             raise SetupError(f"There is no format `{name}`", f"Choose from: {', '.join(FORMATS)}.")
-    if "geojson" in formats and command == "measure":
-        fix = "For GeoJSON, export the result of `locate` or `segment`."
-        raise InputError("`protloc measure` keeps no outlines", fix, folder)
+    if "geojson" in formats and not any(folder.glob("masks/row*.tif")):
+        raise InputError("This folder holds no outlines", "Run protloc into it again.", folder)
     if "anndata" in formats:
         require_anndata()
 

@@ -1,18 +1,16 @@
-"""What a report needs to know of a run, and a way back to its pictures."""
+"""What the commands say of a run besides its results."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from protloc.core.cells import Cells
-from protloc.core.errors import InputError
-from protloc.core.field import Field
 from protloc.core.text import some_of
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.model import Model
-from protloc.pipeline.rows import Plan, segment_row
-from protloc.pipeline.swaps import swap_warning
+from protloc.pipeline.rows import Plan
 from protloc.report.page import Run
 from protloc.runs.folder import ResultFolder
+from protloc.runs.masks import MaskStore
+from protloc.runs.output import outlined_field
 
 MAX_NOTES = 30
 
@@ -29,29 +27,25 @@ def unplaced_warning(sheet: Sheet) -> tuple[str, ...]:
 
 
 def run_for_report(
-    folder: ResultFolder, sheet: Sheet, plan: Plan, notes: Iterable[str], model: Model | None = None
+    folder: ResultFolder,
+    sheet: Sheet,
+    plan: Plan,
+    notes: Iterable[str],
+    alarms: tuple[str, ...],
+    model: Model | None = None,
 ) -> Run:
     """`notes` are the rows' own, with repeats."""
-
-    @lru_cache(maxsize=1)
-    def look(row: int, series: int, frame: int) -> tuple[Field, Cells] | None:
-        try:
-            for segmented in segment_row(sheet.row(row), plan):
-                if (segmented.field.series + 1, segmented.field.frame + 1) == (series, frame):
-                    return segmented.field, segmented.cells
-        except InputError:
-            pass  # The file has gone since it was measured: its results stand, without a picture.
-        return None
-
+    unit = plan.unit or "cell"
+    look = partial(outlined_field, sheet, plan.read, MaskStore(folder.path), unit)
     return Run(
         path=folder.path / "report.html",
-        source=sheet.source.name,
+        source=sheet.source.name.strip("<>"),
         record=folder.record,
         names=sheet.row_names().tolist(),
-        look=look,
-        unit=plan.unit or "cell",
+        look=lru_cache(maxsize=1)(look),
+        unit=unit,
         notes=reading_notes(sheet, notes),
-        alarms=swap_warning(sheet, plan.read),
+        alarms=alarms,
         unplaced=sheet.unplaced,
         model=model.summary() if model else None,
         tissue=any(stain.is_tissue for stain in sheet.stains()),
