@@ -181,7 +181,7 @@ def test_an_impossible_setting_is_named(small, name, value):
 
 
 def test_wrong_inputs_and_weights_are_named(small, weights_folder):
-    with pytest.raises(SetupError, match="learns from pictures"):
+    with pytest.raises(SetupError, match="learns from images"):
         small().fit(np.eye(4), np.arange(4))
     with pytest.raises(SetupError, match="multiple of 32"):
         feature_set("pixels:100")

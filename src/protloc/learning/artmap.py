@@ -1,13 +1,12 @@
 """The extended simplified fuzzy ARTMAP of Tscherepanow, Jensen and Kummert (2008)."""
 
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from numba import njit
 from scipy.special import softmax
 
-from protloc.learning.base import Context, Learner, Scores
-from protloc.learning.parameter_checks import check_choice, check_positive
+from protloc.learning.base import Context, IncrementalLearner, Scores
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
     Split,
@@ -19,6 +18,7 @@ from protloc.learning.tuning import (
     sample_lines,
     scored_splits,
 )
+from protloc.learning.validation import check_choice, check_positive
 
 #: Candidates; the first is used when there are too few lines to hold any out.
 VIGILANCES = (0.9, 0.95, 0.85, 0.8, 0.7, 0.5)
@@ -32,7 +32,7 @@ TUNING_LINES = 3000
 Categories = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Artmap(Learner):
+class Artmap(IncrementalLearner):
     """Covers each class with boxes, and calls a line by the box at least city-block distance.
 
     That distance is the novelty. Beyond `tau2_` a line is potentially new, and beyond `tau_` no
@@ -51,14 +51,13 @@ class Artmap(Learner):
         self.unknown_beyond = unknown_beyond
         self.random_state = random_state
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> None:
         check_positive(self, "vigilance", at_most=1)
         check_choice(self, "unknown_beyond", "tau", "tau2")
-        self.classes_ = np.unique(y)
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)
         lines = sample_lines(y, TUNING_LINES, self.random_state)
-        tuning = (context or Context.plain(X)).take(lines)
+        tuning = context.take(lines)
         splits = scored_splits(y[lines], tuning, self.random_state)
         self.vigilance_ = VIGILANCES[0] if self.vigilance is None else self.vigilance
         if splits:
@@ -66,22 +65,19 @@ class Artmap(Learner):
         self.categories_ = self._train(Z, y, self.vigilance_)
         if not splits:
             self._guess_thresholds(Z, y)
-        return self
 
-    def partial_fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        """Present each line once, in order. Classes may be new; scaling and thresholds stay."""
-        if not hasattr(self, "categories_"):
-            return self.fit(X, y)
-        self.classes_ = np.union1d(self.classes_, y)
-        self.categories_ = learn(self.scaler_.transform(X), y, self.vigilance_, 1, self.categories_)
-        return self
+    def _partial_fit(self, X: np.ndarray, y: np.ndarray, known: np.ndarray) -> None:
+        """The scaling and the thresholds stay as they are."""
+        lower, upper, owner = self.categories_
+        start = lower, upper, known[owner]
+        self.categories_ = learn(self.scaler_.transform(X), y, self.vigilance_, 1, start)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         distances = self._distances(self.scaler_.transform(X), self.categories_)
         return Scores(softmax(-self.slope_ * distances, axis=1), distances.min(axis=1))
 
-    def rejects(self, X: np.ndarray) -> np.ndarray:
-        return self.scores(X).novelty > (self.tau_ if self.unknown_beyond == "tau" else self.tau2_)
+    def _rejects(self, X: np.ndarray) -> np.ndarray:
+        return self._scores(X).novelty > (self.tau_ if self.unknown_beyond == "tau" else self.tau2_)
 
     def _train(self, Z: np.ndarray, y: np.ndarray, vigilance: float) -> Categories:
         order = np.random.default_rng(self.random_state).permutation(len(Z))
@@ -95,11 +91,11 @@ class Artmap(Learner):
         nearest = []
         for block in blocks(Z):
             distances = box_distances(block, lower, upper) + tie_break
-            nearest.append([distances[:, owner == name].min(axis=1) for name in self.classes_])
+            nearest.append([distances[:, own].min(axis=1) for own in self._label_matrix(owner).T])
         return np.concatenate(nearest, axis=1).T
 
     def _tune(self, Z: np.ndarray, y: np.ndarray, splits: list[Split]) -> None:
-        truth = np.searchsorted(self.classes_, np.concatenate([y[test] for _, test in splits]))
+        truth = np.concatenate([y[test] for _, test in splits])
         held_out = {
             vigilance: np.concatenate(
                 [self._distances(Z[b], self._train(Z[a], y[a], vigilance)) for a, b in splits]
@@ -120,7 +116,7 @@ class Artmap(Learner):
 
     def _guess_thresholds(self, Z: np.ndarray, y: np.ndarray) -> None:
         distances = self._distances(Z, self.categories_)
-        self.tau_ = gap_between_classes(distances, y[:, None] == self.classes_, Z.shape[1])
+        self.tau_ = gap_between_classes(distances, self._label_matrix(y), Z.shape[1])
         self.tau2_, self.slope_ = self.tau_, 2 / self.tau_
 
 

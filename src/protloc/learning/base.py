@@ -5,10 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
 
 from protloc.core.table import FeatureTable
+from protloc.learning.validation import check_features, check_images, check_labels, encode_labels
+
+#: Which of `FeatureTable.arrays` holds the cells' images.
+PIXELS = "pixels"
 
 
 class Part(BaseEstimator):
@@ -91,83 +99,224 @@ class Scores:
 
 
 class Learner(ClassifierMixin, Part):
-    """Learns classes from a feature matrix, which it scales itself.
+    """A scikit-learn classifier that also scores novelty. It scales the features itself.
 
-    `y` holds a class number for each line. A `multilabel` learner also takes a boolean matrix with
-    a column for each class. It must fit from one line a class. Randomness comes from a parameter
-    called `random_state`.
+    `X` is an array, a list or a DataFrame. `y` holds a name or an integer for each sample or, for a
+    `multilabel` learner, a matrix of 0 and 1 with a column for each label.
+
+    The public methods validate their input, and a subclass defines their private twins: at least
+    `_fit` and `_scores`. It must fit from one sample a class, and take its randomness from a
+    parameter called `random_state`.
     """
 
     multilabel: ClassVar[bool] = False
-    #: Whether it is given untrusted tiers and unlabelled lines (class -1, or an all-false line).
+    #: Whether it is given untrusted tiers and unlabelled samples (label -1, or an all-false row).
     semi_supervised: ClassVar[bool] = False
     #: Whether its calls point to single training samples, whose images a model then carries.
     shows_prototypes: ClassVar[bool] = False
-    #: Whether `partial_fit`, if it has one, suits a class that `fit` did not see.
-    partial_fit_adds_classes: ClassVar[bool] = True
 
-    #: The sorted class numbers seen in `y`, or its column numbers.
+    #: The sorted labels seen in `y`, or its column numbers.
     classes_: np.ndarray
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        raise NotImplementedError
+    def fit(self, X: ArrayLike, y: ArrayLike, context: Context | None = None) -> Self:
+        """Learn the labels. Without a `context`, samples are independent and trusted."""
+        self.fit_held_out(X, y, context)
+        return self
 
-    def scores(self, X: np.ndarray) -> Scores:
-        raise NotImplementedError
+    def fit_held_out(
+        self, X: ArrayLike, y: ArrayLike, context: Context | None = None
+    ) -> Scores | None:
+        """Fit, and return each sample's scores from a fit without its group (NaN if there is none).
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
-        """Fit, and return each line's scores from a fit that did not see its group (NaN if none).
-
-        None makes the caller run inner folds.
+        A learner that holds nothing out returns None, which leaves inner folds to the caller.
         """
-        self.fit(X, y, context)
-        return None
+        X = self._check_samples(X, reset=True)
+        y = self._check_labels(y, len(X))
+        context = _check_context(self, X, context)
+        self.classes_, y = encode_labels(y, self.semi_supervised)
+        self.multilabel_ = y.ndim == 2
+        return self._fit(X, y, context)
 
-    def rejects(self, X: np.ndarray) -> np.ndarray | None:
-        """Which lines are unknown, if the method has its own rule. None leaves it to `novelty`."""
-        return None
+    def scores(self, X: ArrayLike) -> Scores:
+        """Each sample's class probabilities and novelty."""
+        return self._scores(self._check_samples(X))
 
-    def nearest(self, X: np.ndarray) -> np.ndarray | None:
-        """The training line behind each call, if the method works from single examples."""
-        return None
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """A column for each of `classes_`."""
+        return self.scores(X).probability
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each sample's class; after fitting on a label matrix, a matrix of 0 and 1."""
+        scores = self.scores(X)
+        if self._predicts_label_sets():
+            return (scores.signed() > 0).astype(int)
+        return self.classes_[scores.probability.argmax(axis=1)]
+
+    def rejects(self, X: ArrayLike) -> np.ndarray | None:
+        """Which samples are unknown, if the method has its own rule. None leaves it to novelty."""
+        return self._rejects(self._check_samples(X))
+
+    def nearest(self, X: ArrayLike) -> np.ndarray | None:
+        """The training sample behind each call, if the method works from single samples."""
+        return self._nearest(self._check_samples(X))
 
     def prototype_samples(self) -> np.ndarray:
         """The training samples that `nearest` can give."""
-        return np.zeros(0, int)
+        check_is_fitted(self, "classes_")
+        return self._prototype_samples()
 
-    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
+    def propose(self, X: ArrayLike, limit: int = 20) -> np.ndarray:
         """Samples to show to the expert as new prototypes, the most useful first."""
+        return self._propose(self._check_samples(X), limit)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
+        """`y` holds indices into `classes_`, or is a boolean matrix. Return any held-out scores."""
+        raise NotImplementedError
+
+    def _scores(self, X: np.ndarray) -> Scores:
+        """An ensemble calls this on its members, so that `X` is validated only once."""
+        raise NotImplementedError
+
+    def _rejects(self, X: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def _nearest(self, X: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def _prototype_samples(self) -> np.ndarray:
         return np.zeros(0, int)
 
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.scores(X).probability
+    def _propose(self, X: np.ndarray, limit: int) -> np.ndarray:
+        return np.zeros(0, int)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+    def _predicts_label_sets(self) -> bool:
+        """Overridden by the learners whose released model files hold no `multilabel_`."""
+        return self.multilabel and self.multilabel_
+
+    def _label_matrix(self, y: np.ndarray) -> np.ndarray:
+        """The `y` of `_fit` as a boolean column for each class."""
+        return y if y.ndim == 2 else y[:, None] == np.arange(len(self.classes_))
+
+    def _check_samples(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+        if not reset:
+            check_is_fitted(self, "classes_")
+        return check_features(self, X, reset)
+
+    def _check_labels(self, y: ArrayLike, n_samples: int) -> np.ndarray:
+        y = check_labels(self, y, n_samples)
+        if y.ndim == 2 and not self.multilabel:
+            raise ValueError(
+                f"{type(self).__name__} takes one label a sample, and y has shape {y.shape}. "
+                "Wrap it in PerLabel to learn a label matrix."
+            )
+        return y
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.multilabel
+        return tags
 
 
-class SelfScoringLearner(Learner):
-    """A learner that holds groups out anyway while it fits, and so defines `fit_held_out`."""
+class IncrementalLearner(Learner):
+    """A single-label learner that can take further samples without being fitted again."""
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
-        self.fit_held_out(X, y, context or Context.plain(X))
+    #: Whether `partial_fit` works well for a class that `fit` did not see.
+    partial_fit_adds_classes: ClassVar[bool] = True
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn each sample once, in order. An unfitted learner is fitted on them.
+
+        A class joins `classes_` with its first sample, so `classes` is not needed. If it is given,
+        other labels are refused.
+        """
+        if classes is not None and not np.isin(y, classes).all():
+            raise ValueError("y has labels that are not among `classes`.")
+        if not hasattr(self, "classes_"):
+            return self.fit(X, y)
+        X = self._check_samples(X)
+        given, y = encode_labels(self._check_labels(y, len(X)))
+        known, self.classes_ = self.classes_, unique_labels(self.classes_, given)
+        self._partial_fit(
+            X, np.searchsorted(self.classes_, given)[y], np.searchsorted(self.classes_, known)
+        )
         return self
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
+    def _partial_fit(self, X: np.ndarray, y: np.ndarray, known: np.ndarray) -> None:
+        """`known` holds each earlier class's new index, since a new class can sort before it."""
         raise NotImplementedError
 
 
-class Selector(Part):
-    """Chooses features. `y` holds class numbers (for label sets, one for each distinct set)."""
+class ImageLearner(Learner):
+    """Its `X` is a stack of square 8-bit images: sample, channel (the protein first), y, x."""
 
-    #: The chosen column numbers: at least one.
+    #: The side of the training images, in pixels.
+    side_: int
+
+    def attention(self, X: ArrayLike, labels: ArrayLike) -> np.ndarray:
+        """For each image, a map from 0 to 1 of where the evidence for its labels lies.
+
+        `labels` has a boolean column for each of `classes_`.
+        """
+        X, labels = self._check_samples(X), np.asarray(labels, bool)
+        if labels.shape != (shape := (len(X), len(self.classes_))):
+            raise ValueError(f"`labels` must have shape {shape}, and has {labels.shape}.")
+        return self._attention(X, labels)
+
+    def _attention(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _check_samples(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+        if not reset:
+            check_is_fitted(self, "classes_")
+        X = check_images(self, X, reset)
+        if reset:
+            self.side_ = X.shape[-1]
+        elif X.shape[-1] != self.side_:
+            raise ValueError(
+                f"X has images of {X.shape[-1]} pixels, "
+                f"but {type(self).__name__} is expecting {self.side_}."
+            )
+        return X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class Selector(TransformerMixin, Part):
+    """A scikit-learn transformer that keeps the useful features. A subclass defines `_select`.
+
+    `X` and `y` are as for a learner. In a label matrix, each distinct label set is a class.
+    """
+
+    #: The chosen column numbers, in the order of choice: at least one.
     columns_: np.ndarray
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, context: Context | None = None) -> Self:
+        X = check_features(self, X, reset=True)
+        y = check_labels(self, y, len(X))
+        y = set_numbers(y) if y.ndim == 2 else encode_labels(y)[1]
+        self.columns_ = self._select(X, y, _check_context(self, X, context))
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "columns_")
+        return check_features(self, X, reset=False)[:, self.columns_]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """The names of the chosen columns."""
+        return OneToOneFeatureMixin.get_feature_names_out(self, input_features)[self.columns_]
+
+    def _select(self, X: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
+        """The column numbers to keep. `y` holds class numbers from 0."""
         raise NotImplementedError
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        return X[:, self.columns_]
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
 
 class Encoder(Part):
@@ -193,9 +342,16 @@ class Rule(Part):
         raise NotImplementedError
 
 
-def as_label_columns(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes of `y`, and a boolean column for each. Class -1 is no label."""
-    if y.ndim == 2:
-        return np.arange(y.shape[1]), y.astype(bool)
-    classes = np.unique(y[y >= 0])
-    return classes, y[:, None] == classes
+def set_numbers(labels: np.ndarray) -> np.ndarray:
+    """A number for each row of a label matrix, the same for equal label sets."""
+    return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+
+
+def _check_context(part: Part, X: np.ndarray, context: Context | None) -> Context:
+    """The given context, or a plain one with the column names of a DataFrame."""
+    if context is None:
+        context = Context.plain(X)
+        return replace(context, names=tuple(getattr(part, "feature_names_in_", context.names)))
+    if len(context.groups) != len(X):
+        raise ValueError(f"X has {len(X)} samples, but `context` has {len(context.groups)}.")
+    return context

@@ -9,11 +9,19 @@ from sklearn.base import clone
 from protloc.core.errors import InputError
 from protloc.core.table import FeatureTable
 from protloc.learning import visual_words  # noqa: F401  (defines the encoders)
-from protloc.learning.base import Encoder, Learner, Part, Rule, Scores, Selector
+from protloc.learning.base import (
+    PIXELS,
+    Encoder,
+    ImageLearner,
+    Learner,
+    Part,
+    Rule,
+    Scores,
+    Selector,
+)
 from protloc.learning.examples import Examples, label_matrix, most_trusted
 from protloc.learning.label_rules import top_label
 from protloc.learning.per_label import PerLabel
-from protloc.learning.pictures import PIXELS, PictureLearner
 from protloc.learning.predictions import Predictions
 from protloc.stats.splits import inner_splits
 
@@ -128,7 +136,7 @@ class Classifier(Part):
     def _shown(self, table: FeatureTable) -> np.ndarray:
         if self.selection_ is not None:
             return self.selection_.transform(table.values)
-        if isinstance(self.learner_, PictureLearner) and PIXELS in table.arrays:
+        if isinstance(self.learner_, ImageLearner) and PIXELS in table.arrays:
             return np.array(table.arrays[PIXELS])
         return table.values
 

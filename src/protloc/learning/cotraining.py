@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtr
 from sklearn.base import clone
 
-from protloc.learning.base import Context, Learner, Rule, Scores
+from protloc.learning.base import Context, Learner, Rule, Scores, set_numbers
 from protloc.learning.label_rules import top_label
 from protloc.learning.per_label import PerLabel
 
@@ -21,11 +21,10 @@ MAX_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Task:
-    """All lines, trusted or not, with a boolean column of `truth` for each of `classes`."""
+    """All lines, trusted or not, with a boolean column of `truth` for each class."""
 
     X: np.ndarray
     truth: np.ndarray
-    classes: np.ndarray
     context: Context
     #: What turns scores into label sets; None where a line has exactly one class.
     rule: Rule | None
@@ -53,7 +52,7 @@ class Member:
     @staticmethod
     def fit(learner: Learner, labels: np.ndarray, task: Task) -> "Member":
         lines = np.flatnonzero(labels.any(axis=1))
-        y = labels[lines] if task.rule is not None else task.classes[labels[lines].argmax(axis=1)]
+        y = labels[lines] if task.rule is not None else labels[lines].argmax(axis=1)
         return Member(learner.fit(task.X[lines], y, task.context.take(lines)), labels)
 
 
@@ -99,11 +98,6 @@ def cotrain(
     return members, rounds
 
 
-def set_numbers(labels: np.ndarray) -> np.ndarray:
-    """A number for each line, the same for equal label sets."""
-    return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
-
-
 def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
     """Each classifier takes the candidates on which the others, or it alone, agree."""
     lines = np.flatnonzero(pool)
@@ -123,7 +117,7 @@ def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
 
 def _vouched(member: Member, lines: np.ndarray, task: Task) -> np.ndarray:
     """Its label sets where they are the annotated ones or, without one, sure; else all false."""
-    scores, truth = member.learner.scores(task.X[lines]), task.truth[lines]
+    scores, truth = member.learner._scores(task.X[lines]), task.truth[lines]
     called = task.decide(scores)
     sure = np.where(called, scores.probability, 1 - scores.probability).min(axis=1) >= SURE
     return called & np.where(truth.any(axis=1), (called == truth).all(axis=1), sure)[:, None]
@@ -134,7 +128,7 @@ def _sameness(old: Member, new: Member, task: Task) -> float:
     if new is old:
         return 1.0
     X = task.X[old.taken & ~task.context.copies]
-    a, b = (each.learner.scores(X).signed() for each in (old, new))
+    a, b = (each.learner._scores(X).signed() for each in (old, new))
     freedom = max(len(a) - 1, 1)
     error = np.sqrt((a.var(axis=0) + b.var(axis=0)) / freedom) + 1e-9
     return float(np.mean(2 * stdtr(2 * freedom, -np.abs(a.mean(axis=0) - b.mean(axis=0)) / error)))

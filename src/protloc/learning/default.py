@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from protloc.learning.base import Context, Scores, SelfScoringLearner
+from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.class_distances import ClassDistances, sign_weights
 from protloc.learning.kernel_ridge import KernelRidge
 from protloc.learning.scaling import Scaler
@@ -32,7 +32,7 @@ class Raw(NamedTuple):
     signs: np.ndarray
 
 
-class DefaultLearner(SelfScoringLearner):
+class DefaultLearner(Learner):
     """Each label set seen in training is a class. A label's probability is built from its sets'."""
 
     kind = "default"
@@ -41,10 +41,8 @@ class DefaultLearner(SelfScoringLearner):
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         distinct, sets = np.unique(y, axis=0, return_inverse=True)
-        self.multilabel_ = y.ndim == 2
-        self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else distinct
         #: Which labels (columns) each set (line) holds.
         self.members_ = distinct.astype(float) if self.multilabel_ else np.eye(len(distinct))
 
@@ -62,7 +60,7 @@ class DefaultLearner(SelfScoringLearner):
         self._calibrate(Raw(*(part[scored] for part in held)), sets[scored])
         return self._calibrated(held)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         return self._calibrated(self._raw(X))
 
     def _fit_parts(self, X: np.ndarray, sets: np.ndarray, n_lines: int, n_landmarks: int) -> None:

@@ -1,12 +1,10 @@
 """Choosing features one by one, by their power to tell classes apart."""
 
-from typing import Self
-
 import numpy as np
 
 from protloc.learning.base import Context, Selector
-from protloc.learning.parameter_checks import check_counts
 from protloc.learning.scaling import varying
+from protloc.learning.validation import check_counts
 
 
 class Discriminating(Selector):
@@ -17,13 +15,12 @@ class Discriminating(Selector):
     def __init__(self, n_features: int = 40) -> None:
         self.n_features = n_features
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def _select(self, X: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
         check_counts(self, "n_features")
-        real = ~(context or Context.plain(X)).copies
+        real = ~context.copies
         power = discriminating_power(X[real], y[real])
         count = max(min(self.n_features, np.count_nonzero(power)), 1)
-        self.columns_ = np.argsort(-power, kind="stable")[:count]
-        return self
+        return np.argsort(-power, kind="stable")[:count]
 
 
 def discriminating_power(X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Late fusion: a learner for each family of features, and weights for their opinions."""
 
+from typing import cast
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
-from protloc.learning.base import Context, Scores, SelfScoringLearner, as_label_columns
+from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.default import DefaultLearner
 from protloc.learning.tuning import balanced_weights
 
@@ -14,7 +16,7 @@ EMBEDDING = "embedding_"
 PRIOR = 2.0
 
 
-class Fusion(SelfScoringLearner):
+class Fusion(Learner):
     """A weighted product of probabilities, with weights fitted on held-out groups.
 
     Given all columns at once, a learner would drown a few good features in many poor ones. Here a
@@ -27,23 +29,22 @@ class Fusion(SelfScoringLearner):
     def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         embedded = np.array([name.startswith(EMBEDDING) for name in context.names])
         self.columns_ = [np.flatnonzero(each) for each in (~embedded, embedded) if each.any()]
         self.experts_ = [DefaultLearner(self.random_state) for _ in self.columns_]
         opinions = [
-            expert.fit_held_out(X[:, columns], y, context.columns(columns))
+            cast(Scores, expert.fit_held_out(X[:, columns], y, context.columns(columns)))
             for expert, columns in zip(self.experts_, self.columns_, strict=True)
         ]
-        self.classes_, truth = as_label_columns(y)
-        self.multilabel_ = y.ndim == 2
+        truth = self._label_matrix(y)
         scored = np.isfinite(opinions[0].novelty)
         self.weights_ = self._fit_weights(self._evidence(opinions)[scored], truth[scored])
         return self._fused(opinions)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         pairs = zip(self.experts_, self.columns_, strict=True)
-        return self._fused([expert.scores(X[:, columns]) for expert, columns in pairs])
+        return self._fused([expert._scores(X[:, columns]) for expert, columns in pairs])
 
     def _evidence(self, opinions: list[Scores]) -> np.ndarray:
         """By line, class and expert."""

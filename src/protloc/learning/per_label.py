@@ -8,8 +8,6 @@ from protloc.learning.base import (
     Learner,
     Scores,
     Selector,
-    SelfScoringLearner,
-    as_label_columns,
 )
 from protloc.learning.svm import Svm
 
@@ -17,7 +15,7 @@ from protloc.learning.svm import Svm
 NEVER = -20.0
 
 
-class PerLabel(SelfScoringLearner):
+class PerLabel(Learner):
     """Fits a copy of `learner`, after a copy of `selection` if there is one, for each label.
 
     `learner` is an SVM by default, and may be a tuple with one for each label.
@@ -34,9 +32,9 @@ class PerLabel(SelfScoringLearner):
         self.learner = learner
         self.selection = selection
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores | None:
         self.exclusive_ = y.ndim == 1
-        self.classes_, truth = as_label_columns(y)
+        truth = self._label_matrix(y)
         self.always_ = truth.all(axis=0)
         self.learners_: list[Learner | None] = []
         self.columns_: list[np.ndarray] = []
@@ -56,13 +54,16 @@ class PerLabel(SelfScoringLearner):
         # A selection has seen every line, so scores from inside it would flatter the fit.
         return self._joined(held_out, len(X)) if held_out and self.selection is None else None
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         answers = {
-            label: learner.scores(X[:, self.columns_[label]])
+            label: learner._scores(X[:, self.columns_[label]])
             for label, learner in enumerate(self.learners_)
             if learner is not None
         }
         return self._joined(answers, len(X))
+
+    def _predicts_label_sets(self) -> bool:
+        return not self.exclusive_
 
     def _joined(self, answers: dict[int, Scores], n_lines: int) -> Scores:
         margin = np.full((n_lines, len(self.classes_)), NEVER)

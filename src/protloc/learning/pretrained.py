@@ -1,11 +1,9 @@
 """The starter model's learner: frozen networks, corrected by the examples that it is fitted on."""
 
-from typing import Self
-
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from protloc.learning.base import Context, Learner, Scores, as_label_columns
+from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.kernel_ridge import squared_distances
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, blocks, sample_lines
@@ -63,11 +61,10 @@ class Pretrained(Learner):
         self.reach = reach
         self.random_state = random_state
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> None:
         self.exclusive_ = y.ndim == 1
-        self.classes_, truth = as_label_columns(y)
+        truth = self._label_matrix(y)
         label_sets, sets = np.unique(truth, axis=0, return_inverse=True)
-        context = context or Context.plain(X)
         tiers, votes = context.tiers, network_votes(self.networks, X)
         # A stray label must not weigh as much as a whole class, and take that class over.
         sizes = np.bincount(sets, ~context.copies)[sets] if self.networks else np.inf
@@ -88,7 +85,9 @@ class Pretrained(Learner):
         missed[np.abs(missed).max(axis=1) < TOLERANCE] = 0
         missed *= np.minimum(sizes / FULL_CORRECTION, 1)[:, None]
         self.weights_ = np.linalg.solve(gram, weighted @ missed).astype(np.float32)
-        return self
+
+    def _predicts_label_sets(self) -> bool:
+        return not self.exclusive_
 
     def _squares(self, X: np.ndarray) -> np.ndarray:
         """Mean squared differences from each landmark."""
@@ -109,12 +108,12 @@ class Pretrained(Learner):
             probability = expit(logit(votes.clip(max=1 - FLOOR)) + 2 * correction)
         return probability, distances.min(axis=1)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         parts = map(self._estimate, blocks(X))
         return Scores(*(np.concatenate(each) for each in zip(*parts, strict=True)))
 
-    def rejects(self, X: np.ndarray) -> np.ndarray | None:
-        return None if self.reach is None else self.scores(X).novelty > self.reach
+    def _rejects(self, X: np.ndarray) -> np.ndarray | None:
+        return None if self.reach is None else self._scores(X).novelty > self.reach
 
 
 def _heirs(

@@ -1,14 +1,11 @@
 """Perner's prototype-based classifier."""
 
-from typing import Self
-
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from protloc.learning.base import Context, Scores, SelfScoringLearner
+from protloc.learning.base import Context, IncrementalLearner, Scores
 from protloc.learning.feature_weights import adjust_weights, learn_weights
-from protloc.learning.parameter_checks import check_counts
 from protloc.learning.reduction import chang_reduction, choose_medoids
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import (
@@ -19,6 +16,7 @@ from protloc.learning.tuning import (
     sample_lines,
     scored_splits,
 )
+from protloc.learning.validation import check_counts
 
 NEIGHBOURS = (1, 3, 5)
 #: Prototypes are drawn from at most this many lines, besides those that the expert picked.
@@ -30,7 +28,7 @@ NEAR = 0.95
 Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Prototypes(SelfScoringLearner):
+class Prototypes(IncrementalLearner):
     """Calls a line by the class that first gathers `k` prototypes around it.
 
     Distance is the weighted mean absolute difference of features scaled to their training range.
@@ -55,9 +53,9 @@ class Prototypes(SelfScoringLearner):
         self.k, self.per_class, self.reduce = k, per_class, reduce
         self.weighted, self.random_state = weighted, random_state
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         check_counts(self, "k", "per_class")
-        self.classes_, self.n_lines_ = np.unique(y), len(X)
+        self.n_lines_ = len(X)
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)
         held_out = self._tune(Z, y, context)
@@ -67,42 +65,39 @@ class Prototypes(SelfScoringLearner):
             self._guess_radius()
         return held_out
 
-    def partial_fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        """Keep the lines of a new class, and those that are called wrongly or have nothing near.
+    def _partial_fit(self, X: np.ndarray, y: np.ndarray, known: np.ndarray) -> None:
+        """Keep the samples of a new class, and those that are misclassified or have nothing near.
 
-        Their line numbers follow on from all lines given before.
+        Their sample numbers follow on from all samples given before.
         """
-        if not hasattr(self, "cases_"):
-            return self.fit(X, y)
-        known = np.isin(y, self.classes_)
+        points, owner, shown = self.cases_
+        self.cases_ = points, known[owner], shown
         for line, z in enumerate(self.scaler_.transform(X)):
-            scores = self.scores(X[line : line + 1])
-            right = self.classes_[scores.probability.argmax()] == y[line]
-            if not (known[line] and right and scores.novelty[0] <= self.radius_):
+            scores = self._scores(X[line : line + 1])
+            right = scores.probability.argmax() == y[line]
+            if not (y[line] in known and right and scores.novelty[0] <= self.radius_):
                 points, owner, shown = self.cases_
                 self.cases_ = (
                     np.vstack([points, z]),
                     np.append(owner, y[line]),
                     np.append(shown, self.n_lines_ + line),
                 )
-                self.classes_ = np.unique(self.cases_[1])
         self.n_lines_ += len(X)
-        return self
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         kth, first, _ = self._search(self.scaler_.transform(X), self.cases_, self.weights_, self.k_)
         return Scores(softmax(-self.slope_ * kth, axis=1), first.min(axis=1))
 
-    def nearest(self, X: np.ndarray) -> np.ndarray:
+    def _nearest(self, X: np.ndarray) -> np.ndarray:
         kth, _, shown = self._search(self.scaler_.transform(X), self.cases_, self.weights_, self.k_)
         return shown[np.arange(len(X)), kth.argmin(axis=1)]
 
-    def prototype_samples(self) -> np.ndarray:
+    def _prototype_samples(self) -> np.ndarray:
         return self.cases_[2]
 
-    def propose(self, X: np.ndarray, limit: int = 20) -> np.ndarray:
+    def _propose(self, X: np.ndarray, limit: int) -> np.ndarray:
         """Among the samples with no prototype near, each is near to most of those left."""
-        novelty = self.scores(X).novelty
+        novelty = self._scores(X).novelty
         far = np.flatnonzero(novelty > self.radius_)
         far = far[sample_lines(np.zeros(len(far)), CANDIDATES, self.random_state)]
         points = self.scaler_.transform(X[far]) * self.weights_
@@ -120,16 +115,17 @@ class Prototypes(SelfScoringLearner):
     ) -> tuple[np.ndarray, ...]:
         """For each class: the distances to its k-th and first prototype, and the first's line."""
         points, owner, shown = cases
-        kth, first = np.empty((2, len(Z), len(self.classes_)))
-        lines = np.empty(kth.shape, int)
+        # During `partial_fit`, a new class can have no prototype yet.
+        kth, first = np.full((2, len(Z), len(self.classes_)), np.inf)
+        lines = np.zeros(kth.shape, int)
         for block in blocks(np.arange(len(Z))):
             distances = cdist(Z[block] * weights, points * weights, "cityblock")
-            for column, name in enumerate(self.classes_):
-                own = distances[:, owner == name]
+            for column in np.unique(owner):
+                own = distances[:, owner == column]
                 rank = min(k, own.shape[1]) - 1
                 kth[block, column] = np.partition(own, rank, axis=1)[:, rank]
                 first[block, column] = own.min(axis=1)
-                lines[block, column] = shown[owner == name][own.argmin(axis=1)]
+                lines[block, column] = shown[owner == column][own.argmin(axis=1)]
         return kth, first, lines
 
     def _weights(self, Z: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
@@ -156,7 +152,7 @@ class Prototypes(SelfScoringLearner):
         lines = np.union1d(lines, np.flatnonzero(context.picked))
         points, picked = Z * weights, context.picked
         if self.per_class is not None:
-            classes = (lines[y[lines] == name] for name in self.classes_)
+            classes = (lines[y[lines] == number] for number in range(len(self.classes_)))
             lines = np.concatenate(
                 [own[choose_medoids(points[own], picked[own], self.per_class)] for own in classes]
             )
@@ -188,7 +184,7 @@ class Prototypes(SelfScoringLearner):
         tested = np.isfinite(kth[0, :, 0])
         if not tested.any():
             return Scores(kth[0], kth[0, :, 0])
-        truth = np.searchsorted(self.classes_, y[tested])
+        truth = y[tested]
         best = np.argmax([harmonic_merit(truth, d[tested].argmin(axis=1) == truth) for d in kth])
         self.reduced_, self.k_ = settings[best]
         self.slope_ = calibrate(-kth[best, tested], truth)[0]
@@ -199,5 +195,5 @@ class Prototypes(SelfScoringLearner):
     def _guess_radius(self) -> None:
         points, owner, _ = self.cases_
         first = self._search(points, self.cases_, self.weights_, 1)[1]
-        self.radius_ = gap_between_classes(first, owner[:, None] == self.classes_, 1.0)
+        self.radius_ = gap_between_classes(first, self._label_matrix(owner), 1.0)
         self.slope_ = 2 / self.radius_

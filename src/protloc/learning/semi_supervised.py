@@ -15,21 +15,20 @@ from protloc.learning.base import (
     Rule,
     Scores,
     Selector,
-    SelfScoringLearner,
-    as_label_columns,
+    set_numbers,
 )
-from protloc.learning.cotraining import Member, Task, cotrain, set_numbers
+from protloc.learning.cotraining import Member, Task, cotrain
 from protloc.learning.examples import most_trusted
 from protloc.learning.label_rules import DCriterion
-from protloc.learning.parameter_checks import check_positive
 from protloc.learning.per_label import PerLabel
 from protloc.learning.svm import Svm
 from protloc.learning.tuning import scored_splits
+from protloc.learning.validation import check_positive
 
 WAVELET = re.compile(r"ihc_(db\d+)_")
 
 
-class SemiSupervised(SelfScoringLearner):
+class SemiSupervised(Learner):
     """Learns the trusted lines, then those candidates whose labels it can confirm, tier by tier.
 
     Each wavelet of the `ihc` features gets its own `selection`, made on the trusted lines, and its
@@ -54,10 +53,10 @@ class SemiSupervised(SelfScoringLearner):
         self.learner, self.selection, self.rule = learner, selection, rule
         self.modes, self.stop_below, self.random_state = modes, stop_below, random_state
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         """Held-out scores are of the trusted lines, from classifiers that learned only those."""
-        self._check()
-        self.classes_, truth = as_label_columns(y)
+        self._check_parameters()
+        truth = self._label_matrix(y)
         trusted = most_trusted(truth, context.tiers)
         pools = _pools(truth, context.tiers, trusted)
         labels, rng = truth & trusted[:, None], np.random.default_rng(self.random_state)
@@ -68,7 +67,7 @@ class SemiSupervised(SelfScoringLearner):
         rule = None if y.ndim == 1 else self.rule or DCriterion()
         held_out = []
         for wavelet, columns in wavelet_columns(context.names).items():
-            task = Task(X, truth, self.classes_, context, rule).narrowed(columns)
+            task = Task(X, truth, context, rule).narrowed(columns)
             held_out.append(self._inner_scores(labels, task))
             if rule is not None:
                 task = replace(task, rule=clone(rule).fit(held_out[-1].signed(), labels))
@@ -81,15 +80,19 @@ class SemiSupervised(SelfScoringLearner):
                 self.rounds_ += [{"wavelet": wavelet} | each for each in rounds]
         return _mean(held_out)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         return _mean(
             [
-                _mean([learner.scores(X[:, columns]) for learner in learners])
+                _mean([learner._scores(X[:, columns]) for learner in learners])
                 for columns, learners in self.committees_
             ]
         )
 
-    def _check(self) -> None:
+    def _predicts_label_sets(self) -> bool:
+        _, learners = self.committees_[0]
+        return learners[0]._predicts_label_sets()
+
+    def _check_parameters(self) -> None:
         check_positive(self, "stop_below")
         listed = set(self.modes) if isinstance(self.modes, tuple | list) else set()
         if not listed or listed - {1, 2, 3}:
@@ -118,7 +121,7 @@ class SemiSupervised(SelfScoringLearner):
             groups, test = task.context.groups, lines[test]
             outside = ~np.isin(groups, groups[test])
             member, columns = self._supervised(labels & outside[:, None], task)
-            scores = member.learner.scores(task.X[np.ix_(test, columns)])
+            scores = member.learner._scores(task.X[np.ix_(test, columns)])
             probability[test], margin[test] = scores.probability, scores.signed()
             novelty[test] = scores.novelty
         return Scores(probability, novelty, margin)

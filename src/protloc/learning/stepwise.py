@@ -1,16 +1,14 @@
 """Stepwise discriminant analysis, after Jennrich (1977) and SAS's STEPDISC."""
 
-from typing import Self
-
 import numpy as np
 from scipy.linalg.blas import dger
 from scipy.special import fdtrc
 from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Selector
-from protloc.learning.parameter_checks import check_counts, check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import harmonic_merit, scored_splits
+from protloc.learning.validation import check_counts, check_positive
 
 #: A feature cannot enter if the chosen ones explain all but this share of its variance.
 TOLERANCE = 1e-5
@@ -41,14 +39,12 @@ class Stepwise(Selector):
         self.enter, self.stay, self.max_features = enter, stay, max_features
         self.judge, self.random_state = judge, random_state
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def _select(self, X: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
         check_positive(self, "enter", "stay", at_most=1)
         check_counts(self, "max_features")
-        context = context or Context.plain(X)
         path = self._path(X, y, context)
         steps = len(path) if self.judge is None else self._best_steps(X, y, context, len(path))
-        self.columns_ = path[steps - 1]
-        return self
+        return path[steps - 1]
 
     def _path(self, X: np.ndarray, y: np.ndarray, context: Context) -> list[np.ndarray]:
         real = ~context.copies  # copies would count as independent evidence

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
 
-from protloc.learning.base import Context, Scores, SelfScoringLearner
+from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.kernel_ridge import squared_distances
-from protloc.learning.parameter_checks import check_positive
 from protloc.learning.scaling import Scaler, varying
 from protloc.learning.tuning import Split, blocks, calibrate, sample_lines, scored_splits
+from protloc.learning.validation import check_positive
 
 #: Candidates; the first of each is used when there are too few lines to hold any out.
 COSTS = (8.0, 1.0, 64.0)
@@ -21,7 +21,7 @@ TUNING_LINES = 2000
 LANDMARKS = 1000
 
 
-class Svm(SelfScoringLearner):
+class Svm(Learner):
     """An RBF machine for each pair of classes, on standardised features with balanced classes.
 
     `C` and `gamma` are tuned on held-out log loss unless given. A class scores the worst of its
@@ -36,9 +36,8 @@ class Svm(SelfScoringLearner):
     ) -> None:
         self.C, self.gamma, self.random_state = C, gamma, random_state
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         check_positive(self, "C", "gamma")
-        self.classes_, y = np.unique(y, return_inverse=True)
         self.scaler_ = Scaler().fit(X)
         Z = self.scaler_.transform(X)
         margin, novelty = self._tune(Z, y, context)
@@ -49,7 +48,7 @@ class Svm(SelfScoringLearner):
         self.dual_[np.searchsorted(stored, support)] = dual
         return Scores(softmax(self.slope_ * margin, axis=1), novelty, margin)
 
-    def scores(self, X: np.ndarray) -> Scores:
+    def _scores(self, X: np.ndarray) -> Scores:
         stored = self.lines_.astype(float)
         decisions, nearest = [], []
         for block in blocks(X):

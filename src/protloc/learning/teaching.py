@@ -2,11 +2,12 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from protloc.core.table import FeatureTable
-from protloc.learning.base import Context
+from protloc.learning.base import Context, IncrementalLearner
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
 from protloc.stats.splits import link_groups
@@ -79,11 +80,11 @@ def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
 
 def learns_incrementally(classifier: Classifier, new: Examples) -> bool:
     """Whether the learner can take these lines one at a time, with nothing fitted again."""
+    learner = classifier.learner_
     has_new_class = not set(new.classes()) <= set(classifier.classes_)
-    outgrown = has_new_class and not classifier.learner_.partial_fit_adds_classes
     return (
-        hasattr(classifier.learner_, "partial_fit")
-        and not outgrown
+        isinstance(learner, IncrementalLearner)
+        and (learner.partial_fit_adds_classes or not has_new_class)
         and not classifier.multilabel_
         and all(len(labels) == 1 for labels in new.labels)
         and not new.context.picked.any()
@@ -97,7 +98,7 @@ def extended(classifier: Classifier, new: Examples) -> Classifier:
     # New classes come last, because the learner knows the old ones by their numbers.
     classifier.classes_ = tuple(dict.fromkeys([*classifier.classes_, *new.classes()]))
     y = np.array([classifier.classes_.index(name) for (name,) in new.labels])
-    classifier.learner_.partial_fit(classifier.inputs(new.features), y)
+    cast(IncrementalLearner, classifier.learner_).partial_fit(classifier.inputs(new.features), y)
     following = classifier.lines_.max() + 1 + np.arange(len(new))
     classifier.lines_ = np.concatenate([classifier.lines_, following])
     return classifier

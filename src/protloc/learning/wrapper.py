@@ -1,14 +1,12 @@
 """Choosing features by how well nearest neighbours classify with them."""
 
-from typing import Self
-
 import numpy as np
 
 from protloc.learning.base import Context, Selector
 from protloc.learning.discriminating import Discriminating
-from protloc.learning.parameter_checks import check_counts
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import balanced_weights, sample_lines
+from protloc.learning.validation import check_counts
 
 #: The search is over the most discriminating features, on a sample of the lines.
 CANDIDATES = 150
@@ -29,17 +27,15 @@ class Wrapper(Selector):
     def __init__(self, max_features: int = 40, random_state: int = 0) -> None:
         self.max_features, self.random_state = max_features, random_state
 
-    def fit(self, X: np.ndarray, y: np.ndarray, context: Context | None = None) -> Self:
+    def _select(self, X: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
         check_counts(self, "max_features")
-        context = context or Context.plain(X)
         ranked = Discriminating(CANDIDATES).fit(X, y, context).columns_
         real = np.flatnonzero(~context.copies)
         lines = real[sample_lines(y[real], LINES, self.random_state)]
         values = X[np.ix_(lines, ranked)]
         Z = Scaler().fit(values).transform(values).astype(np.float32)
         chosen = self._search(Z, y[lines], context.groups[lines])
-        self.columns_ = ranked[chosen] if chosen else ranked[: self.max_features]
-        return self
+        return ranked[chosen] if chosen else ranked[: self.max_features]
 
     def _search(self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[int]:
         other, same = groups[:, None] != groups, y[:, None] == y

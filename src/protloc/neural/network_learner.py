@@ -9,12 +9,11 @@ from scipy.special import expit, softmax
 
 from protloc.core.caching import cache_file, code_digest, digest
 from protloc.core.errors import SetupError
-from protloc.learning.base import Context, Scores, as_label_columns
+from protloc.learning.base import Context, ImageLearner, Scores, set_numbers
 from protloc.learning.class_distances import ClassDistances, sign_weights
-from protloc.learning.parameter_checks import check_counts, check_positive
-from protloc.learning.pictures import PictureLearner
 from protloc.learning.scaling import Scaler
 from protloc.learning.tuning import calibrate, sample_lines
+from protloc.learning.validation import check_counts, check_positive
 from protloc.neural.network import Network, best_device
 from protloc.neural.training import Schedule, Training
 from protloc.neural.weights import Weights
@@ -27,7 +26,7 @@ MIN_BATCH = 4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NetworkLearner(PictureLearner):
+class NetworkLearner(ImageLearner):
     """The held-out groups that stop the training also calibrate it and set the novelty's scale."""
 
     multilabel = True
@@ -51,17 +50,18 @@ class NetworkLearner(PictureLearner):
         """Load the pretrained weights."""
         raise NotImplementedError
 
-    def fit_held_out(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
-        self._check(X)
-        self.multilabel_, self.side_ = y.ndim == 2, X.shape[-1]
-        self.classes_, truth = as_label_columns(y)
-        sets = np.unique(truth, axis=0, return_inverse=True)[1]
+    def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
+        self._check_parameters()
+        if len(X) < 2:
+            raise ValueError("Batch normalisation cannot be trained on 1 sample.")
+        truth = self._label_matrix(y)
+        sets = set_numbers(truth)
         train, held = _hold_out(sets, context, self.random_state)
         self._train(X, truth, train, held)
 
         train = train[sample_lines(sets[train], MAX_DESCRIBED, self.random_state)]
         lines = np.r_[train, held]
-        vectors, logits = self.network.describe(X[lines])
+        vectors, logits = self._network.describe(X[lines])
         self.scaler_ = Scaler().fit(vectors[: len(train)])
         vectors = self.scaler_.transform(vectors)
         self.distances_ = ClassDistances().fit(vectors[: len(train)], sets[train])
@@ -74,12 +74,7 @@ class NetworkLearner(PictureLearner):
         all_logits[held], all_signs[held] = logits, signs
         return self._calibrated(all_logits, all_signs)
 
-    def _check(self, X: np.ndarray) -> None:
-        if X.ndim != 4:
-            raise SetupError(
-                f"The learner `{self.kind}` learns from pictures, and was given measurements",
-                'Put "pixels" among the features, and use it with no selection or outer learner.',
-            )
+    def _check_parameters(self) -> None:
         check_counts(self, "epochs", "patience", "batch_size")
         check_positive(self, "learning_rate", at_most=1)
         if self.batch_size < MIN_BATCH:
@@ -108,27 +103,27 @@ class NetworkLearner(PictureLearner):
         self.weights_ = {name: tensor.numpy() for name, tensor in best.items()}
         #: The training and the held-out loss of each epoch.
         self.losses_ = training.losses
-        self.__dict__.pop("network", None)
+        self.__dict__.pop("_network", None)
 
     @cached_property
-    def network(self) -> Network:
+    def _network(self) -> Network:
         """The fitted network, which needs no download."""
         network = self._build()
         network.load_state_dict({name: torch.from_numpy(w) for name, w in self.weights_.items()})
         return network.to(best_device())
 
-    def scores(self, X: np.ndarray) -> Scores:
-        vectors, logits = self.network.describe(X)
+    def _scores(self, X: np.ndarray) -> Scores:
+        vectors, logits = self._network.describe(X)
         return self._calibrated(logits, self.distances_.signs(self.scaler_.transform(vectors)))
 
     def _calibrated(self, logits: np.ndarray, signs: np.ndarray) -> Scores:
         probability = expit(logits) if self.multilabel_ else softmax(self.slope_ * logits, axis=1)
         return Scores(probability, signs @ self.sign_weights_)
 
-    def attention(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def _attention(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
         # A softmax ignores what all its logits share, so that is no evidence.
         shared = 0 if self.multilabel_ else labels.mean(axis=1, keepdims=True)
-        return self.network.grad_cam(X, labels.astype(float) - shared)
+        return self._network.grad_cam(X, labels.astype(float) - shared)
 
 
 def _hold_out(sets: np.ndarray, context: Context, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,7 @@ from protloc.core.errors import SetupError
 from protloc.core.field import Role
 from protloc.core.table import FeatureTable
 from protloc.features.base import FeatureSet
-from protloc.learning.base import Encoder
-from protloc.learning.pictures import PIXELS
+from protloc.learning.base import PIXELS, Encoder
 from protloc.neural.squares import Square
 
 SIDES = range(64, 1025, 32)

@@ -15,7 +15,7 @@ from timm.models.resnet import BasicBlock, ResNet
 from torch import Tensor, nn
 
 from protloc.core.errors import SetupError
-from protloc.learning.parameter_checks import check_positive
+from protloc.learning.validation import check_positive
 from protloc.neural.network import Body, Network
 from protloc.neural.network_learner import NetworkLearner
 from protloc.neural.weights import Weights, find_weights
