@@ -1,5 +1,3 @@
-"""The fusing learner needs no torch."""
-
 from dataclasses import replace
 
 import numpy as np
