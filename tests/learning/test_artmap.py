@@ -57,7 +57,7 @@ def test_match_tracking_in_a_worked_example():
     np.testing.assert_array_equal(np.column_stack(categories), [[0.1, 0.5, 0], [0.3, 0.35, 1]])
 
 
-def test_every_training_line_is_learned():
+def test_every_training_sample_is_learned():
     X, y = load_wine(return_X_y=True)
     learner = Artmap(vigilance=0.5).fit(X, y)
     assert learner.score(X, y) == 1
@@ -100,11 +100,11 @@ def test_copies_of_a_cell_do_not_vouch_for_it():
     assert Artmap().fit(np.tile(X, (3, 1)), np.tile(y, 3), context).tau_ > 0.1
 
 
-def test_learning_line_by_line_equals_one_epoch_and_stays_outside_the_old_range():
+def test_learning_sample_by_sample_equals_one_epoch_and_stays_outside_the_old_range():
     X, y = blobs([(0, 0), (6, 0), (30, 30)], 20, seed=0)
     stepped, whole = (Artmap(0.8).fit(X[:40], y[:40]) for _ in range(2))
-    for line in range(40, 60):
-        stepped.partial_fit(X[[line]], y[[line]])
+    for sample in range(40, 60):
+        stepped.partial_fit(X[[sample]], y[[sample]])
     whole.partial_fit(X[40:], y[40:])
     for ours, theirs in zip(stepped.categories_, whole.categories_, strict=True):
         np.testing.assert_array_equal(ours, theirs)
@@ -113,7 +113,7 @@ def test_learning_line_by_line_equals_one_epoch_and_stays_outside_the_old_range(
     assert stepped.rejects(np.array([[15.0, 15.0]])).all()
 
 
-def test_one_line_a_class_does_not_make_its_own_kind_unknown():
+def test_one_sample_a_class_does_not_make_its_own_kind_unknown():
     # With many features, two cells of a class are over half as far apart as two classes.
     rng = np.random.default_rng(0)
     centres = rng.normal(size=(4, 70))

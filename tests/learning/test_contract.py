@@ -49,9 +49,9 @@ def fitted(kind):
     return Part.kinds[kind]().fit(*blobs())
 
 
-def assert_sound(scores, n_lines, n_classes):
-    assert scores.probability.shape == scores.signed().shape == (n_lines, n_classes)
-    assert scores.novelty.shape == (n_lines,)
+def assert_sound(scores, n_samples, n_classes):
+    assert scores.probability.shape == scores.signed().shape == (n_samples, n_classes)
+    assert scores.novelty.shape == (n_samples,)
     assert np.isfinite(scores.novelty).all() and np.isfinite(scores.signed()).all()
     assert (scores.probability >= 0).all()
     np.testing.assert_allclose(scores.probability.sum(axis=1), 1, rtol=1e-5)
@@ -79,14 +79,14 @@ def test_a_clone_is_unfitted_and_fits_the_same_without_touching_its_input(kind):
 
 
 @learners
-def test_a_line_scores_the_same_alone_as_in_company(kind):
+def test_a_sample_scores_the_same_alone_as_in_company(kind):
     alone, together = fitted(kind).scores(FRESH_X[:1]), fitted(kind).scores(FRESH_X)
     np.testing.assert_allclose(alone.probability, together.probability[:1], atol=1e-4)
     np.testing.assert_allclose(alone.novelty, together.novelty[:1], atol=1e-4)
 
 
 @learners
-def test_one_line_a_class_is_enough(kind):
+def test_one_sample_a_class_is_enough(kind):
     learner = Part.kinds[kind]().fit(*blobs(per_class=1))
     assert_sound(learner.scores(FRESH_X), len(FRESH_X), 3)
     assert learner.score(FRESH_X, FRESH_Y) > 0.9
@@ -117,7 +117,7 @@ def test_constant_columns_and_units_do_no_harm(kind):
 
 
 @learners
-def test_lines_that_are_all_alike_give_no_confidence(kind):
+def test_samples_that_are_all_alike_give_no_confidence(kind):
     X, y = np.ones((12, 4), np.float32), np.tile(CLASSES, 4)
     scores = Part.kinds[kind]().fit(X, y).scores(X)
     assert_sound(scores, 12, 3)
@@ -162,7 +162,7 @@ def test_selection_prefers_signal_to_noise_and_constants(kind):
 
 
 @selectors
-def test_selection_from_one_line_a_class_keeps_them_apart(kind):
+def test_selection_from_one_sample_a_class_keeps_them_apart(kind):
     X, y = blobs(per_class=1)
     chosen = Part.kinds[kind]().fit(X, y).transform(X)
     assert all(np.abs(chosen[i] - chosen[i - 1]).max() > 4 for i in range(3))

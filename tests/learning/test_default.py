@@ -22,7 +22,7 @@ def clouds(counts, gap, seed=0):
 
 
 def blends(fractions, count, seed=0):
-    """Lines that mix the first classes' patterns; and their true fractions."""
+    """Samples that mix the first classes' patterns; and their true fractions."""
     fractions = np.repeat(np.array(fractions, float), count, axis=0)
     patterns = np.repeat(np.eye(fractions.shape[1]), 4, axis=1)
     clean = fractions @ patterns
@@ -45,8 +45,8 @@ def test_the_first_sign_is_the_mahalanobis_distance_to_the_nearest_class():
     within = np.cov((X - means[y]).T)
     shrunk = (1 - SHRINKAGE) * within + SHRINKAGE * np.diag(np.diag(within))
     nearest = cdist(X, means, "mahalanobis", VI=np.linalg.inv(shrunk)).min(axis=1)
-    signs = ClassDistances().fit(X, y).signs(X)
-    np.testing.assert_allclose(signs[:, 0], np.log((1 + nearest**2) / 12), atol=0.01)
+    measures = ClassDistances().fit(X, y).novelty_measures(X)
+    np.testing.assert_allclose(measures[:, 0], np.log((1 + nearest**2) / 12), atol=0.01)
 
 
 def test_probabilities_are_near_the_true_ones():
@@ -88,7 +88,7 @@ def test_copies_are_never_scored():
     np.testing.assert_array_equal(np.isnan(held_out.novelty), copies)
 
 
-def test_held_out_novelty_foretells_fresh_lines_and_not_a_new_class():
+def test_held_out_novelty_foretells_fresh_samples_and_not_a_new_class():
     X, y = clouds([100] * 3, 6)
     learner = DefaultLearner()
     threshold = np.quantile(learner.fit_held_out(X, y, Context.plain(X)).novelty, 0.95)
@@ -99,7 +99,7 @@ def test_held_out_novelty_foretells_fresh_lines_and_not_a_new_class():
 
 
 def test_large_inputs_are_thinned_without_losing_a_rare_class(monkeypatch):
-    for name, limit in (("MAX_LANDMARKS", 40), ("MAX_LINES", 300), ("MAX_INNER_LINES", 100)):
+    for name, limit in (("MAX_LANDMARKS", 40), ("MAX_SAMPLES", 300), ("MAX_INNER_SAMPLES", 100)):
         monkeypatch.setattr(default, name, limit)
     X, y = clouds([2000, 1000, 8], 6)
     learner = DefaultLearner()
@@ -127,7 +127,7 @@ def test_labels_that_never_met_in_training_both_lead():
     np.testing.assert_allclose(scores.shares[:, 2:].mean(axis=0), 0.5, atol=0.1)
 
 
-def test_one_line_for_each_label_set_is_enough():
+def test_one_sample_for_each_label_set_is_enough():
     X, fractions = blends([(1, 0, 0), (0, 1, 0), (0.5, 0.5, 0)], 1)
     learner = DefaultLearner()
     held_out = learner.fit_held_out(X, fractions > 0, Context.plain(X))
@@ -139,5 +139,5 @@ def test_positive_margins_always_spell_a_known_label_set():
     X, fractions = blends([*np.eye(4), (0.5, 0.5, 0, 0), (0, 0.3, 0.3, 0.4)], 10)
     anything = np.random.default_rng(1).uniform(0, 0.7, (200, X.shape[1]))
     chosen = DefaultLearner().fit(X, fractions > 0).scores(anything).signed() > 0
-    assert {tuple(line) for line in chosen} <= {tuple(line) for line in fractions > 0}
+    assert {tuple(row) for row in chosen} <= {tuple(row) for row in fractions > 0}
     assert chosen.sum(axis=1).max() > 1

@@ -10,7 +10,7 @@ from protloc.learning.fusion import Fusion
 NAMES = (*(f"own_{i}" for i in range(6)), *(f"embedding_{i}" for i in range(60)))
 
 
-def lines(own, embedded, seed, mixed=False):
+def samples(own, embedded, seed, mixed=False):
     """Three classes, as far apart in each family of columns as asked."""
     rng = np.random.default_rng(seed)
     truth = np.eye(3, dtype=bool)[np.arange(240) % 3]
@@ -26,7 +26,7 @@ def fitted(X, y):
 
 @pytest.mark.parametrize("own, embedded, gain", [(2, 0, -0.02), (0, 0.8, -0.02), (1.2, 0.45, 0.03)])
 def test_it_is_as_good_as_the_better_family_and_gains_from_two(own, embedded, gain):
-    (X, y), (fresh, truth) = (lines(own, embedded, seed) for seed in (0, 1))
+    (X, y), (fresh, truth) = (samples(own, embedded, seed) for seed in (0, 1))
     alone = [
         DefaultLearner().fit(X[:, family], y).score(fresh[:, family], truth)
         for family in (np.s_[:6], np.s_[6:])
@@ -35,7 +35,7 @@ def test_it_is_as_good_as_the_better_family_and_gains_from_two(own, embedded, ga
 
 
 def test_label_sets_get_probabilities_and_shares():
-    (X, y), (fresh, truth) = (lines(3, 1, seed, mixed=True) for seed in (0, 1))
+    (X, y), (fresh, truth) = (samples(3, 1, seed, mixed=True) for seed in (0, 1))
     scores = fitted(X, y).scores(fresh)
     assert ((scores.probability > 0.5) == truth).all(axis=1).mean() > 0.95
     np.testing.assert_allclose(scores.shares.sum(axis=1), 1)
@@ -43,7 +43,7 @@ def test_label_sets_get_probabilities_and_shares():
 
 @pytest.mark.parametrize("family", [np.s_[:6], np.s_[6:]])
 def test_what_is_strange_to_either_family_is_novel(family):
-    (X, y), (fresh, _) = (lines(3, 1, seed) for seed in (0, 1))
+    (X, y), (fresh, _) = (samples(3, 1, seed) for seed in (0, 1))
     learner, strange = fitted(X, y), fresh.copy()
     strange[:, family] -= 8
     known = learner.scores(fresh).novelty

@@ -7,7 +7,7 @@ RULES = [TCriterion, SCriterion, DCriterion]
 
 
 def two_labels(true_gaps, false_gaps, top=2.0):
-    """Lines whose first label is true and on top, and whose second lies the given gap below."""
+    """Samples whose first label is true and on top, and whose second lies the given gap below."""
     gaps = np.concatenate([true_gaps, false_gaps])
     second = np.arange(len(gaps)) < len(true_gaps)
     return np.c_[np.full(len(gaps), top), top - gaps], np.c_[np.ones(len(gaps), bool), second]
@@ -50,17 +50,17 @@ def test_a_second_label_with_a_negative_score_can_be_learned(rule):
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("lines", [0, 1, 3])
-def test_few_or_no_held_out_scores_give_sane_sets(rule, lines):
-    held_out = np.full((lines, 3), np.nan)
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_few_or_no_held_out_scores_give_sane_sets(rule, count):
+    held_out = np.full((count, 3), np.nan)
     held_out[:1] = [1, -1, -1]
-    fitted = rule().fit(held_out, np.eye(3, dtype=bool)[:lines])
+    fitted = rule().fit(held_out, np.eye(3, dtype=bool)[:count])
     chosen = fitted.decide(np.array([[1.0, 0.9, -1], [1, -1, -1], [-3, -1, -4]]))
     assert chosen.tolist() == [[True, True, False], [True, False, False], [False, True, False]]
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_every_line_gets_its_top_label(rule):
+def test_every_sample_gets_its_top_label(rule):
     rng = np.random.default_rng(1)
     scores = np.r_[rng.normal(size=(200, 4)), np.zeros((1, 4))]
     chosen = rule().fit(scores, rng.random(scores.shape) < 0.3).decide(scores)

@@ -45,7 +45,7 @@ def test_a_later_tier_gives_way_to_a_class_in_the_same_place(tier, low, high):
     assert low < learner.predict_proba(around([3, 0, 0], seed=1)[0])[:, 2].mean() < high
 
 
-def test_a_line_beyond_reach_is_rejected_however_sure_the_networks_are():
+def test_a_sample_beyond_reach_is_rejected_however_sure_the_networks_are():
     learner = Pretrained((NETWORK,), reach=2).fit(*around([-3, 0, 0], [3, 0, 0]))
     X = np.array([[3.0, 0, 0], [3, 9, 0]])
     assert learner.predict_proba(X)[:, 1].min() > 0.95

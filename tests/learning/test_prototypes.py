@@ -47,13 +47,13 @@ def test_learned_weights_find_the_features_that_matter():
     assert weighted.score(*test) > max(plain.score(*test) + 0.05, 0.85)
 
 
-def test_chang_merges_until_a_line_would_be_called_wrongly():
+def test_chang_merges_until_a_sample_would_be_called_wrongly():
     points, y = np.c_[[0.0, 1, 2, 5, 6, 9, 10]], np.array([0, 0, 0, 1, 1, 0, 0])
     merged = chang_reduction(points, y, np.zeros(7, bool))
     assert sorted(sorted(each) for each in merged) == [[0, 1, 2], [3, 4], [5, 6]]
 
 
-def test_chang_keeps_iris_right_with_a_fraction_of_its_lines():
+def test_chang_keeps_iris_right_with_a_fraction_of_its_samples():
     X, y = load_iris(return_X_y=True)
     merged = chang_reduction(X, y, np.zeros(len(X), bool))
     centres, owner = [X[m].mean(axis=0) for m in merged], np.array([y[m[0]] for m in merged])
@@ -63,7 +63,7 @@ def test_chang_keeps_iris_right_with_a_fraction_of_its_lines():
 
 
 @pytest.mark.parametrize("settings", [{"reduce": True}, {"per_class": 1}])
-def test_a_lone_prototype_is_shown_by_its_most_central_line(settings):
+def test_a_lone_prototype_is_shown_by_its_most_central_sample(settings):
     X, y = np.c_[[50.0, 0, 52, 1, 51, 2, 1.1]], np.array([4, 2, 4, 2, 4, 2, 2])
     copies = np.arange(7) == 6
     learner = Prototypes(**settings).fit(X, y, context(X, copies=copies))
@@ -84,7 +84,7 @@ def test_prototypes_of_a_class_spread_over_its_forms():
 
 
 @pytest.mark.parametrize("settings", [{"reduce": True}, {"per_class": 1}])
-def test_picked_lines_stay_prototypes(settings):
+def test_picked_samples_stay_prototypes(settings):
     X, y = blobs([(0, 0), (9, 9)])
     picks = [3, 4, 40]
     learner = Prototypes(**settings).fit(X, y, context(X, picked=np.isin(np.arange(60), picks)))
@@ -134,7 +134,7 @@ def test_each_new_pattern_is_proposed_and_then_known():
     assert len(learner.propose(fresh)) == 0
 
 
-def test_a_line_that_is_already_known_adds_no_prototype():
+def test_a_sample_that_is_already_known_adds_no_prototype():
     X, y = blobs([(0, 0), (9, 9)])
     learner = Prototypes(per_class=2).fit(X, y).partial_fit(np.zeros((1, 2)), np.array([0]))
     assert len(learner.cases_[0]) == 4

@@ -64,14 +64,14 @@ def test_the_effect_is_equation_one():
     assert first["effect"] == pytest.approx(24 / 30 / ttest_ind(before, after).pvalue.mean())
 
 
-def test_an_unlabelled_line_between_classes_is_left_out():
+def test_an_unlabelled_sample_between_classes_is_left_out():
     X, y = blobs(30, spread=0.1)
     X, y = np.r_[X, [[4, 4, 0], [8, 0, 0]]], np.r_[y, -1, -1]
     for learner in members(fitted(X, y, [1] * 32)):
         assert learned(learner, X)[30:].tolist() == [False, True]
 
 
-def test_a_class_that_no_trusted_line_has_is_still_learned():
+def test_a_class_that_no_trusted_sample_has_is_still_learned():
     X, y = blobs(60)
     assert (fitted(X, y, np.where(y == 2, 2, 1)).predict(X) == y).all()
 

@@ -61,7 +61,7 @@ def test_held_out_scores_do_not_see_their_group():
 
 
 def test_large_data_are_tuned_on_a_sample_that_keeps_rare_classes(monkeypatch):
-    monkeypatch.setattr(svm, "TUNING_LINES", 40)
+    monkeypatch.setattr(svm, "TUNING_SAMPLES", 40)
     y = (np.arange(200) < 6).astype(int)
     X = np.random.default_rng(0).normal(size=(200, 2)) + 8 * y[:, None]
     scored = np.isfinite(Svm().fit_held_out(X, y, Context.plain(X)).novelty)

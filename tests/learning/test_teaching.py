@@ -5,7 +5,7 @@ import numpy as np
 from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.examples import Examples
-from protloc.learning.teaching import MAX_REPEATS, emphasised, joined, superseded
+from protloc.learning.teaching import MAX_REPEATS, find_superseded, join_examples, oversample
 
 
 def examples(labels, images=None, xs=None, **context):
@@ -23,20 +23,20 @@ def examples(labels, images=None, xs=None, **context):
 def test_a_cell_supersedes_its_older_self_and_copies_but_no_neighbour():
     old = examples("aaaaa", images="pppqp", xs=[10, 18, 10, 10, 90])
     new = examples("bb", images="pp", xs=[12, 60])
-    assert superseded(old, new, reach=10).tolist() == [True, False, True, False, False]
+    assert find_superseded(old, new, reach=10).tolist() == [True, False, True, False, False]
 
 
-def test_joining_keeps_ratings_on_their_lines_and_a_picture_in_one_group():
+def test_joining_keeps_ratings_on_their_samples_and_an_image_in_one_group():
     old = examples("aab", images="pqr", ratings=np.array([[0, 2, 1.0]]))
     new = examples("cc", images="sq", ratings=np.array([[0, 1, 0.25]]))
-    context = joined(old, new).context
+    context = join_examples(old, new).context
     assert context.ratings.tolist() == [[0, 2, 1], [3, 4, 0.25]]
     assert context.groups[1] == context.groups[4] and len(set(context.groups)) == 4
 
 
-def test_few_taught_lines_are_repeated_as_copies_up_to_half_the_older_ones():
+def test_few_taught_samples_are_repeated_as_copies_up_to_half_the_older_ones():
     labels = "a" * 12 + "b" * 100 + "aab"
-    longer = emphasised(examples(labels), np.arange(len(labels)) >= 112)
+    longer = oversample(examples(labels), np.arange(len(labels)) >= 112)
     assert np.bincount(longer.features.values[:, 0].astype(int))[111:].tolist() == [
         1,
         3,

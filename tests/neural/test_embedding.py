@@ -43,7 +43,7 @@ def test_gain_neighbours_and_company_change_nothing(small):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_awkward_cells_and_none_give_finite_full_lines(small):
+def test_awkward_cells_and_none_give_finite_full_samples(small):
     crop = cell()
     corners = np.zeros((900, 900), bool)
     corners[[0, -1], [0, -1]] = True
@@ -62,16 +62,16 @@ def test_awkward_cells_and_none_give_finite_full_lines(small):
 def test_a_cell_that_fills_its_square_gets_timms_own_answer(weights_folder):
     import torch
 
-    from protloc.neural.embedding import Picture
+    from protloc.neural.embedding import CellImage
 
     features = feature_set(f"embedding:{weights_folder('test_vit')}")
     crop = replace(cell(), mask=np.pad(np.ones((80, 80), bool), ((8, 9), (16, 17))))
-    picture = Picture.of(crop)
+    image = CellImage.of(crop)
     with torch.no_grad():
         ((patches, first),) = features.model.cpu().forward_intermediates(
-            features.colours([picture]), [3], True, norm=True, intermediates_only=True
+            features.colours([image]), [3], True, norm=True, intermediates_only=True
         )  # The fourth of its six blocks.
-    weights = picture.protein.reshape(14, 16, 14, 16).mean(axis=(1, 3)) + 1e-3
+    weights = image.protein.reshape(14, 16, 14, 16).mean(axis=(1, 3)) + 1e-3
     expected = np.r_[first.ravel(), (patches[0].numpy() * weights / weights.sum()).sum(axis=(1, 2))]
     np.testing.assert_allclose(features.measure([crop], ROLES).values[0], expected, atol=1e-4)
 
@@ -95,9 +95,9 @@ def test_dinov2_in_timms_network_gives_what_transformers_gives():
     weights = find_weights("facebook/dinov2-small")
     model = backbone(weights.architecture, 224).eval()
     weights.load_into(model)
-    picture = torch.sin(torch.arange(3 * 224 * 224) / 37).view(1, 3, 224, 224)
+    image = torch.sin(torch.arange(3 * 224 * 224) / 37).view(1, 3, 224, 224)
     with torch.no_grad():
-        found = model(picture)[0, :6]
+        found = model(image)[0, :6]
     # `pooler_output` of Dinov2Model, in transformers 5.27.1.
     np.testing.assert_allclose(
         found, [-1.3605, 1.4679, 0.5168, -0.2799, -0.2864, -0.9627], atol=2e-3

@@ -11,7 +11,7 @@ from protloc.model.parts import feature_set, part_class
 pytestmark = pytest.mark.deep
 
 
-def pictures(count=24, seed=0):
+def images(count=24, seed=0):
     """Class 0 has a bright block in the upper left quarter, and class 1 is speckled."""
     rng = np.random.default_rng(seed)
     X, y = rng.integers(0, 30, (count, 1, 64, 64), np.uint8), np.arange(count) % 2
@@ -28,7 +28,7 @@ def small(weights_folder):
 
 def test_a_narrow_plcnn_learns():
     narrow = part_class("plcnn", Learner)(width=1 / 16, epochs=4, batch_size=8, learning_rate=0.05)
-    learner = narrow.fit(*pictures())
+    learner = narrow.fit(*images())
     assert learner.losses_[-1, 0] < 0.85 * learner.losses_[0, 0]
 
 
@@ -72,16 +72,16 @@ def test_the_joined_branches_start_as_the_networks_they_come_from():
 
 
 def test_all_eight_flips_and_turns_are_drawn():
-    from protloc.neural.training import turned
+    from protloc.neural.training import augment
 
     X = np.tile(np.arange(4).reshape(1, 1, 2, 2), (200, 1, 1, 1))
-    found = np.unique(turned(X, np.random.default_rng(0)).reshape(200, 4), axis=0)
+    found = np.unique(augment(X, np.random.default_rng(0)).reshape(200, 4), axis=0)
     assert len(found) == 8
     assert (found[:, 0] + found[:, 3] == 3).all()  # Opposite corners stay opposite.
 
 
 def test_only_whole_held_out_groups_are_scored_and_never_copies(small):
-    X, y = pictures()
+    X, y = images()
     groups, copies = np.arange(24) // 6 * 2 + y, np.arange(24) % 6 > 3
     scores = small(epochs=1).fit_held_out(X, y, Context(groups, (), np.ones(24, int), copies))
     held = np.isfinite(scores.novelty)
@@ -89,8 +89,8 @@ def test_only_whole_held_out_groups_are_scored_and_never_copies(small):
     np.testing.assert_array_equal(held, np.isin(groups, groups[held]) & ~copies)
 
 
-def test_one_picture_a_class_trains_with_nothing_held_out(small):
-    X, y = pictures(2)
+def test_one_image_a_class_trains_with_nothing_held_out(small):
+    X, y = images(2)
     learner = small(epochs=2)
     assert np.isnan(learner.fit_held_out(X, y, Context.plain(X)).novelty).all()
     assert np.isfinite(learner.scores(X).probability).all()
@@ -103,7 +103,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(small, monkeypatch):
     for patience in (1, 2):
         losses = iter([3.0, 1.0, 2.0, 1.5, 0.1])
         monkeypatch.setattr(Training, "_held_out_loss", lambda *_, each=losses: next(each))
-        fitted.append(small(epochs=30, patience=patience).fit(*pictures(seed=2)))
+        fitted.append(small(epochs=30, patience=patience).fit(*images(seed=2)))
     assert [len(each.losses_) for each in fitted] == [3, 4]
     np.testing.assert_allclose(*(each.weights_["head.weight"] for each in fitted), atol=1e-4)
 
@@ -111,7 +111,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(small, monkeypatch):
 def test_an_interrupted_training_goes_on_to_the_same_weights(small, monkeypatch, tmp_path):
     from protloc.neural import training
 
-    whole = small(epochs=4).fit(*pictures())
+    whole = small(epochs=4).fit(*images())
     monkeypatch.setenv("PROTLOC_CACHE", str(tmp_path))
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     run_epoch, started = training.Training._epoch, []
@@ -124,18 +124,18 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(small, monkeypatch,
 
     monkeypatch.setattr(training.Training, "_epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        small(epochs=4).fit(*pictures())
+        small(epochs=4).fit(*images())
     for _ in range(2):
-        resumed = small(epochs=4).fit(*pictures())
+        resumed = small(epochs=4).fit(*images())
         assert started == [0, 1, 2, 2, 3]
         np.testing.assert_allclose(resumed.losses_, whole.losses_, rtol=1e-4)
-    small(epochs=4).fit(*pictures(seed=1))
+    small(epochs=4).fit(*images(seed=1))
     assert started[5:] == [0, 1, 2, 3]
 
 
 def test_several_labels_are_learned(small):
     def labelled(seed):
-        X, y = pictures(36, seed)
+        X, y = images(36, seed)
         truth = np.c_[y == 0, y == 1]
         X[1::4, :, 4:28, 4:28], truth[1::4, 0] = 220, True
         return X, truth
@@ -147,8 +147,8 @@ def test_several_labels_are_learned(small):
 
 @pytest.mark.parametrize("architecture", ["test_resnet", "test_vit"])
 def test_a_fine_tuned_backbone_calls_and_notices_the_new(small, weights_folder, architecture):
-    learner = small(backbone=str(weights_folder(architecture)), epochs=24).fit(*pictures())
-    X, y = pictures(seed=1)
+    learner = small(backbone=str(weights_folder(architecture)), epochs=24).fit(*images())
+    X, y = images(seed=1)
     assert learner.score(X, y) == 1
     assert learner.scores(255 - X).novelty.min() > learner.scores(X).novelty.max()
     (heat,) = learner.attention(X[:1], np.array([[True, False]]))
@@ -163,8 +163,8 @@ def test_grad_cam_marks_the_evidence_for_the_class_that_is_asked_for():
     class Colours(Body):
         width = 3
 
-        def maps(self, pictures):
-            return avg_pool2d(pictures, 8)
+        def maps(self, images):
+            return avg_pool2d(images, 8)
 
     network = Network(Colours(), 2, (0, 0, 0), (1, 1, 1))
     network.head.weight.data = network.head.weight.new_tensor([[0, 1, 0], [0, 0, 1]])
@@ -177,7 +177,7 @@ def test_grad_cam_marks_the_evidence_for_the_class_that_is_asked_for():
 @pytest.mark.parametrize("name, value", [("epochs", 0), ("batch_size", 1), ("learning_rate", "x")])
 def test_an_impossible_setting_is_named(small, name, value):
     with pytest.raises(SetupError, match=f"`{name}` of `fine-tuned`"):
-        small(**{name: value}).fit(*pictures())
+        small(**{name: value}).fit(*images())
 
 
 def test_wrong_inputs_and_weights_are_named(small, weights_folder):
@@ -187,7 +187,7 @@ def test_wrong_inputs_and_weights_are_named(small, weights_folder):
         feature_set("pixels:100")
     other = str(weights_folder("test_resnet"))
     with pytest.raises(SetupError, match="not a resnet18"):
-        part_class("plcnn", Learner)(residual=other, plain=other, dense=other).fit(*pictures())
+        part_class("plcnn", Learner)(residual=other, plain=other, dense=other).fit(*images())
 
 
 def test_a_model_needs_no_weights_but_its_own_and_reports_show_grad_cam(tmp_path, weights_folder):

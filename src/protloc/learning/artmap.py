@@ -14,28 +14,28 @@ from protloc.learning.tuning import (
     blocks,
     calibrate,
     gap_between_classes,
-    harmonic_merit,
-    sample_lines,
+    harmonic_accuracy,
     scored_splits,
+    subsample,
 )
 from protloc.learning.validation import check_choice, check_positive
 
-#: Candidates; the first is used when there are too few lines to hold any out.
+#: Candidates; the first is used when there are too few samples to hold any out.
 VIGILANCES = (0.9, 0.95, 0.85, 0.8, 0.7, 0.5)
 #: The paper's alpha, "slightly higher than zero".
 CHOICE = 1e-3
 #: Training stops earlier, once an epoch changes nothing.
 MAX_EPOCHS = 10
-TUNING_LINES = 3000
+TUNING_SAMPLES = 3000
 
 #: Each category's lower corner, upper corner and class. Its weights are (lower, 1 - upper).
 Categories = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Artmap(IncrementalLearner):
-    """Covers each class with boxes, and calls a line by the box at least city-block distance.
+    """Covers each class with boxes, and classifies by the nearest box in city-block distance.
 
-    That distance is the novelty. Beyond `tau2_` a line is potentially new, and beyond `tau_` no
+    That distance is the novelty. Beyond `tau2_` a sample is potentially new, and beyond `tau_` no
     class is likely. Both thresholds, and `vigilance` unless it is given, are tuned in inner folds.
     """
 
@@ -56,12 +56,12 @@ class Artmap(IncrementalLearner):
         check_choice(self, "unknown_beyond", "tau", "tau2")
         self.scaler_ = Scaler("range").fit(X)
         Z = self.scaler_.transform(X)
-        lines = sample_lines(y, TUNING_LINES, self.random_state)
-        tuning = context.take(lines)
-        splits = scored_splits(y[lines], tuning, self.random_state)
+        samples = subsample(y, TUNING_SAMPLES, self.random_state)
+        tuning = context.take(samples)
+        splits = scored_splits(y[samples], tuning, self.random_state)
         self.vigilance_ = VIGILANCES[0] if self.vigilance is None else self.vigilance
         if splits:
-            self._tune(Z[lines], y[lines], splits)
+            self._tune(Z[samples], y[samples], splits)
         self.categories_ = self._train(Z, y, self.vigilance_)
         if not splits:
             self._guess_thresholds(Z, y)
@@ -103,14 +103,15 @@ class Artmap(IncrementalLearner):
             for vigilance in (VIGILANCES if self.vigilance is None else (self.vigilance,))
         }
         self.vigilance_ = max(
-            held_out, key=lambda each: harmonic_merit(truth, held_out[each].argmin(axis=1) == truth)
+            held_out,
+            key=lambda each: harmonic_accuracy(truth, held_out[each].argmin(axis=1) == truth),
         )
         distances = held_out[self.vigilance_]
         self.slope_ = calibrate(-distances, truth)[0]
         known, right = distances.min(axis=1), distances.argmin(axis=1) == truth
         # A rejection counts as an error, so this is the least tau with the best accuracy.
         self.tau_ = float(known[right].max() if right.any() else known.max())
-        # Without its own class's categories, a line stands for a location never seen.
+        # Without its own class's categories, a sample stands for a location never seen.
         distances[np.arange(len(truth)), truth] = np.inf
         self.tau2_ = best_tau2(known, distances.min(axis=1), balanced_weights(truth), self.tau_)
 
@@ -121,7 +122,7 @@ class Artmap(IncrementalLearner):
 
 
 def best_tau2(known: np.ndarray, new: np.ndarray, weights: np.ndarray, tau: float) -> float:
-    """Equation 4: the threshold up to `tau` that flags most new lines beyond the known ones."""
+    """Equation 4: the threshold up to `tau` that flags most new samples beyond the known ones."""
     candidates = np.unique(np.minimum(known, tau))[::-1]
     gains = [weights @ (new > each) - weights @ (known > each) for each in candidates]
     return float(candidates[np.argmax(gains)])
@@ -130,11 +131,11 @@ def best_tau2(known: np.ndarray, new: np.ndarray, weights: np.ndarray, tau: floa
 def learn(
     Z: np.ndarray, y: np.ndarray, vigilance: float, epochs: int, start: Categories | None = None
 ) -> Categories:
-    """Fast learning with match tracking, of lines scaled to about 0 to 1, in their order."""
+    """Fast learning with match tracking, of samples scaled to about 0 to 1, in their order."""
     Z, y = np.ascontiguousarray(Z, float), np.asarray(y, np.int64)
     categories = start or (Z[:0], Z[:0], y[:0])
     for _ in range(epochs):
-        # Room for the uncommitted nodes: each line commits at most one.
+        # Room for the uncommitted nodes: each sample commits at most one.
         lower, upper, owner = (
             np.concatenate(each) for each in zip(categories, (Z, Z, y), strict=True)
         )
@@ -158,12 +159,12 @@ def _epoch(
     """Complement coding makes |w| = d - (box size) and |x ^ w| = |w| - (distance to the box)."""
     d, changed = Z.shape[1], False
     choice, match, outside = np.empty(len(owner)), np.empty(len(owner)), np.empty(len(owner))
-    for line in range(len(Z)):
+    for sample in range(len(Z)):
         for box in range(used):
             size, distance = 0.0, 0.0
             for f in range(d):
                 size += upper[box, f] - lower[box, f]
-                distance += max(lower[box, f] - Z[line, f], Z[line, f] - upper[box, f], 0.0)
+                distance += max(lower[box, f] - Z[sample, f], Z[sample, f] - upper[box, f], 0.0)
             outside[box], match[box] = distance, (d - size - distance) / d
             choice[box] = (d - size - distance) / (CHOICE + d - size)
         needed = vigilance
@@ -172,24 +173,24 @@ def _epoch(
             for box in range(used):
                 if match[box] >= needed and (winner < 0 or choice[box] > choice[winner]):
                     winner = box
-            if winner < 0 or owner[winner] == y[line]:
+            if winner < 0 or owner[winner] == y[sample]:
                 break
             needed = match[winner] + 1e-10
         if winner < 0:
             # One point under two labels can never resonate: store it once, not once an epoch.
             for box in range(used):
-                if match[box] == 1 and owner[box] == y[line]:
+                if match[box] == 1 and owner[box] == y[sample]:
                     winner = box
         if winner < 0:
             winner, used, changed = used, used + 1, True
-            owner[winner] = y[line]
+            owner[winner] = y[sample]
             for f in range(d):
-                lower[winner, f] = upper[winner, f] = Z[line, f]
+                lower[winner, f] = upper[winner, f] = Z[sample, f]
         elif outside[winner] > 0:
             changed = True
             for f in range(d):
-                lower[winner, f] = min(lower[winner, f], Z[line, f])
-                upper[winner, f] = max(upper[winner, f], Z[line, f])
+                lower[winner, f] = min(lower[winner, f], Z[sample, f])
+                upper[winner, f] = max(upper[winner, f], Z[sample, f])
     return used, changed
 
 
@@ -197,10 +198,10 @@ def _epoch(
 def box_distances(Z: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """Equation 3. Nothing is clipped, so a value outside the training range adds its excess."""
     distances = np.empty((len(Z), len(lower)))
-    for line in range(len(Z)):
+    for sample in range(len(Z)):
         for box in range(len(lower)):
             total = 0.0
             for f in range(Z.shape[1]):
-                total += max(lower[box, f] - Z[line, f], Z[line, f] - upper[box, f], 0.0)
-            distances[line, box] = total
+                total += max(lower[box, f] - Z[sample, f], Z[sample, f] - upper[box, f], 0.0)
+            distances[sample, box] = total
     return distances

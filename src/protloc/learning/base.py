@@ -25,6 +25,7 @@ class Part(BaseEstimator):
     Its parameters, and its fitted attributes (names that end in `_`), may be only numbers, text,
     None, numeric arrays, other parts, and lists, tuples or text-keyed dicts of those. Fit with any
     library, but keep its numbers and not its objects: the file must outlive that library's version.
+    Fit on arrays what is to be stored: a DataFrame's column names are Python objects.
     """
 
     #: The name in recipes and model files. A class without one is only a base for others.
@@ -39,19 +40,19 @@ class Part(BaseEstimator):
 
 @dataclass(frozen=True)
 class Context:
-    """What is known of training lines besides their values and labels."""
+    """What is known of training samples besides their values and labels."""
 
-    #: Lines that share a number stay on one side of any inner split.
+    #: Samples that share a number stay on one side of any inner split.
     groups: np.ndarray
     #: The columns' names.
     names: tuple[str, ...]
     #: 1 is trusted; 2, 3... are candidate pools for semi-supervised training.
     tiers: np.ndarray
-    #: Altered copies of another line of their group: train on them, but never score on them.
+    #: Altered copies of another sample of their group: train on them, but never score on them.
     copies: np.ndarray
-    #: The lines that an expert picked as prototypes, as a boolean for each line.
+    #: Whether an expert picked each sample as a prototype.
     picked: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
-    #: The expert's ratings of pairs: line, line, and dissimilarity from 0 (same) to 1 (unlike).
+    #: The expert's ratings: two sample numbers, and their dissimilarity from 0 (same) to 1.
     ratings: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
 
     def __post_init__(self) -> None:
@@ -60,19 +61,24 @@ class Context:
 
     @staticmethod
     def plain(X: np.ndarray) -> "Context":
-        """Independent, trusted lines."""
+        """Independent, trusted samples."""
         names = tuple(f"x{i}" for i in range(X.shape[1]))
         return Context(np.arange(len(X)), names, np.ones(len(X), int), np.zeros(len(X), bool))
 
-    def take(self, lines: np.ndarray) -> "Context":
-        """The lines picked by an index array or a boolean mask, with the ratings among them."""
-        groups = self.groups[lines]
+    def take(self, samples: np.ndarray) -> "Context":
+        """The samples picked by an index array or a boolean mask, with the ratings among them."""
+        groups = self.groups[samples]
         new_number = np.full(len(self.groups), -1)
-        new_number[lines] = np.arange(len(groups))
+        new_number[samples] = np.arange(len(groups))
         pairs = new_number[self.ratings[:, :2].astype(int)]
         ratings = np.column_stack([pairs, self.ratings[:, 2]])[(pairs >= 0).all(axis=1)]
         return Context(
-            groups, self.names, self.tiers[lines], self.copies[lines], self.picked[lines], ratings
+            groups,
+            self.names,
+            self.tiers[samples],
+            self.copies[samples],
+            self.picked[samples],
+            ratings,
         )
 
     def columns(self, columns: np.ndarray) -> "Context":
@@ -81,11 +87,11 @@ class Context:
 
 @dataclass(frozen=True)
 class Scores:
-    """A learner's answer: a column for each class, a line for each cell."""
+    """A learner's answer: a row for each sample, a column for each class."""
 
     #: Sums to 1 over the classes, unless the labels were multi-label.
     probability: np.ndarray
-    #: Higher for lines less like the training data.
+    #: Higher for samples less like the training data.
     novelty: np.ndarray
     #: Signed scores, positive for "has this label", where log-odds are not the learner's own.
     margin: np.ndarray | None = None
@@ -338,7 +344,7 @@ class Rule(Part):
         return self
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        """A boolean matrix with at least one label in each line."""
+        """A boolean matrix with at least one label in each row."""
         raise NotImplementedError
 
 

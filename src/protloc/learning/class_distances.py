@@ -1,4 +1,4 @@
-"""Three signs that a cell belongs to none of the known classes."""
+"""Three measures of whether a cell belongs to none of the known classes."""
 
 from typing import Self
 
@@ -9,7 +9,7 @@ from protloc.learning.base import Part
 from protloc.learning.kernel_ridge import squared_distances
 
 SHRINKAGE = 0.3
-#: The usual spread of each sign among known cells.
+#: The usual spread of each measure among known cells.
 USUAL_SPREADS = np.array([0.35, 0.25, 0.08])
 
 
@@ -31,17 +31,17 @@ class ClassDistances(Part):
         self.means_ = means @ self.within_
         return self
 
-    def signs(self, X: np.ndarray) -> np.ndarray:
-        """A column for each sign, higher for stranger lines."""
-        # The 1 keeps a line that sits on a mean from outweighing all else.
+    def novelty_measures(self, X: np.ndarray) -> np.ndarray:
+        """A column for each measure, higher for more novel samples."""
+        # The 1 keeps a sample that sits on a mean from outweighing all else.
         to_classes = np.log1p(np.sort(squared_distances(X @ self.within_, self.means_), axis=1))
         nearest, second = to_classes[:, 0], to_classes[:, :2][:, -1]
         to_all = np.log1p(((X @ self.overall_) ** 2).sum(axis=1))
         return np.c_[nearest - np.log(X.shape[1]), nearest - second, nearest - to_all]
 
 
-def sign_weights(held_out: np.ndarray) -> np.ndarray:
-    """Weights that give the signs an equal say, from their values for known cells."""
+def novelty_weights(held_out: np.ndarray) -> np.ndarray:
+    """Weights that give the measures equal influence, from their values for known cells."""
     squares = len(held_out) * held_out.var(axis=0) if len(held_out) else 0
     return ((squares + 10 * USUAL_SPREADS**2) / (len(held_out) + 10)) ** -0.5 / 3
 

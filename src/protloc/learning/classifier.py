@@ -71,8 +71,8 @@ class Classifier(Part):
         self.multilabel_ = any(len(labels) > 1 for labels in examples.labels)
         truth = label_matrix(examples.labels, self.classes_)
         held_out = self._fit_learner(examples, truth)
-        one_line = self.inputs(examples.features.take(np.arange(1)))
-        needs_threshold = self.learner_.rejects(one_line) is None
+        one_sample = self.inputs(examples.features.take(np.arange(1)))
+        needs_threshold = self.learner_.rejects(one_sample) is None
         if held_out is not None:
             signed, novelty = held_out.signed(), held_out.novelty
         elif needs_threshold or self.multilabel_:
@@ -80,7 +80,7 @@ class Classifier(Part):
         else:
             signed, novelty = truth * np.nan, np.full(len(truth), np.nan)
         if needs_threshold and np.isnan(novelty).all():
-            # No group can be spared. Single cells give a stricter threshold, but there is one.
+            # No group can be held out, so hold out single cells. That threshold is stricter.
             signed, novelty = self._inner_scores(examples.by_cell(), truth)
         scored = np.isfinite(novelty) & ~examples.context.copies
         if self.learner.semi_supervised:
@@ -96,7 +96,7 @@ class Classifier(Part):
             self._encoder(name).fit(arrays, examples.images)
             for name, arrays in examples.features.arrays.items()
         ]
-        table = self._encoded(examples.features)
+        table = self._encode(examples.features)
         context = replace(examples.context, names=table.names)
         self.learner_, self.selection_ = clone(self.learner), None
         if self.multilabel_ and not self.learner.multilabel:
@@ -108,7 +108,7 @@ class Classifier(Part):
             )
             context = context.columns(self.selection_.columns_)
         y = truth if self.multilabel_ else np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
-        return self.learner_.fit_held_out(self._shown(table), y, context)
+        return self.learner_.fit_held_out(self._learner_input(table), y, context)
 
     def _encoder(self, name: str) -> Encoder:
         encoder = cast(Encoder, Part.kinds[name]())
@@ -117,7 +117,7 @@ class Classifier(Part):
         return encoder
 
     def _inner_scores(self, examples: Examples, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Signed scores and novelty from fits, selection included, that did not see the line."""
+        """Signed scores and novelty from fits, selection included, that did not see the sample."""
         signed, novelty = np.full(truth.shape, np.nan), np.full(len(truth), np.nan)
         sets, groups = examples.set_numbers(), examples.context.groups
         for train, test in inner_splits(sets, groups, seed=self.random_state):
@@ -129,11 +129,11 @@ class Classifier(Part):
             novelty[test] = scores.novelty
         return signed, novelty
 
-    def _encoded(self, features: FeatureTable) -> FeatureTable:
+    def _encode(self, features: FeatureTable) -> FeatureTable:
         encoded = [each.transform(features.arrays[each.kind]) for each in self.encoders_]
         return FeatureTable.join([features, *encoded]) if encoded else features
 
-    def _shown(self, table: FeatureTable) -> np.ndarray:
+    def _learner_input(self, table: FeatureTable) -> np.ndarray:
         if self.selection_ is not None:
             return self.selection_.transform(table.values)
         if isinstance(self.learner_, ImageLearner) and PIXELS in table.arrays:
@@ -141,8 +141,8 @@ class Classifier(Part):
         return table.values
 
     def inputs(self, features: FeatureTable) -> np.ndarray:
-        """The matrix, or the stack of pictures, that the learner sees."""
-        return self._shown(self._encoded(features))
+        """The matrix, or the stack of images, that the learner sees."""
+        return self._learner_input(self._encode(features))
 
     @property
     def named_classes(self) -> tuple[str, ...]:
@@ -155,7 +155,7 @@ class Classifier(Part):
         novel = self.learner_.rejects(X)
         if novel is None:
             novel = scores.novelty > (np.inf if self.threshold_ is None else self.threshold_)
-        # Columns follow the learner's classes, which semi-supervised training can leave short.
+        # Columns follow the learner's classes, of which semi-supervised training can miss some.
         seen = tuple(self.classes_[number] for number in self.learner_.classes_)
         named = np.array([name not in self.decoys for name in seen])
         novel = novel | ~named[scores.probability.argmax(axis=1)]

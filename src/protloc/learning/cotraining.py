@@ -1,4 +1,4 @@
-"""One, two or three classifiers that pick further training lines for each other.
+"""One, two or three classifiers that pick further training samples for each other.
 
 Xu, Yang, Zhang and Shen (2015), section 2.3.
 """
@@ -14,22 +14,22 @@ from protloc.learning.base import Context, Learner, Rule, Scores, set_numbers
 from protloc.learning.label_rules import top_label
 from protloc.learning.per_label import PerLabel
 
-#: The probability that every teacher must give its label set for a line that has no label.
+#: The probability that each of the other classifiers must give to an unlabelled sample's labels.
 SURE = 0.9
 MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True)
 class Task:
-    """All lines, trusted or not, with a boolean column of `truth` for each class."""
+    """All samples, trusted or not, with a boolean column of `truth` for each class."""
 
     X: np.ndarray
     truth: np.ndarray
     context: Context
-    #: What turns scores into label sets; None where a line has exactly one class.
+    #: What turns scores into label sets; None where a sample has exactly one class.
     rule: Rule | None
 
-    def narrowed(self, columns: np.ndarray) -> "Task":
+    def select_columns(self, columns: np.ndarray) -> "Task":
         return replace(self, X=self.X[:, columns], context=self.context.columns(columns))
 
     def decide(self, scores: Scores) -> np.ndarray:
@@ -40,20 +40,20 @@ class Task:
 
 @dataclass(frozen=True)
 class Member:
-    """A fitted classifier, and the labels that it learned from: all false for a line not taken."""
+    """A fitted classifier, and its training labels: all false for a sample that it did not use."""
 
     learner: Learner
     labels: np.ndarray
 
     @property
-    def taken(self) -> np.ndarray:
+    def training_mask(self) -> np.ndarray:
         return np.asarray(self.labels.any(axis=1))
 
     @staticmethod
     def fit(learner: Learner, labels: np.ndarray, task: Task) -> "Member":
-        lines = np.flatnonzero(labels.any(axis=1))
-        y = labels[lines] if task.rule is not None else labels[lines].argmax(axis=1)
-        return Member(learner.fit(task.X[lines], y, task.context.take(lines)), labels)
+        samples = np.flatnonzero(labels.any(axis=1))
+        y = labels[samples] if task.rule is not None else labels[samples].argmax(axis=1)
+        return Member(learner.fit(task.X[samples], y, task.context.take(samples)), labels)
 
 
 def cotrain(
@@ -66,12 +66,14 @@ def cotrain(
 ) -> tuple[list[Member], list[dict[str, Any]]]:
     """`mode` classifiers after they have been through the pools, and a record of each round.
 
-    `first` has learned all trusted lines. Two or three classifiers start from bootstrap samples.
+    `first` has learned all trusted samples. Two or three classifiers start from bootstrap samples.
     """
     members = [first]
     if mode > 1:
-        samples = [_bootstrap(first.labels, rng) for _ in range(mode)]
-        members = [Member.fit(_as_tuned(first.learner), labels, task) for labels in samples]
+        bootstraps = [_bootstrap(first.labels, rng) for _ in range(mode)]
+        members = [
+            Member.fit(_clone_with_tuning(first.learner), labels, task) for labels in bootstraps
+        ]
     rounds: list[dict[str, Any]] = []
     real = ~task.context.copies
     for name, pool in pools.items():
@@ -79,8 +81,12 @@ def cotrain(
         for _ in range(MAX_ROUNDS):
             before, members = members, _round(members, pool, task)
             pairs = list(zip(before, members, strict=True))
-            added = float(np.mean([(new.taken & ~old.taken & real).sum() for old, new in pairs]))
-            p = float(np.mean([_sameness(old, new, task) for old, new in pairs]))
+            added = float(
+                np.mean(
+                    [(new.training_mask & ~old.training_mask & real).sum() for old, new in pairs]
+                )
+            )
+            p = float(np.mean([_p_value(old, new, task) for old, new in pairs]))
             effect = added / n_candidates / max(p, 1e-12)  # equation 1
             rounds.append(
                 {
@@ -100,34 +106,34 @@ def cotrain(
 
 def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
     """Each classifier takes the candidates on which the others, or it alone, agree."""
-    lines = np.flatnonzero(pool)
-    votes = [_vouched(member, lines, task) for member in members]
+    samples = np.flatnonzero(pool)
+    votes = [_confirm_labels(member, samples, task) for member in members]
     updated = []
     for trainer, member in enumerate(members):
-        teachers = np.array(votes[:trainer] + votes[trainer + 1 :] or votes)
-        agreed = (teachers == teachers[0]).all(axis=(0, 2)) & teachers[0].any(axis=1)
-        new = agreed & ~member.taken[lines]
+        peers = np.array(votes[:trainer] + votes[trainer + 1 :] or votes)
+        agreed = (peers == peers[0]).all(axis=(0, 2)) & peers[0].any(axis=1)
+        new = agreed & ~member.training_mask[samples]
         if new.any():
             labels = member.labels.copy()
-            labels[lines[new]] = teachers[0, new]
-            member = Member.fit(_as_tuned(member.learner), labels, task)
+            labels[samples[new]] = peers[0, new]
+            member = Member.fit(_clone_with_tuning(member.learner), labels, task)
         updated.append(member)
     return updated
 
 
-def _vouched(member: Member, lines: np.ndarray, task: Task) -> np.ndarray:
-    """Its label sets where they are the annotated ones or, without one, sure; else all false."""
-    scores, truth = member.learner._scores(task.X[lines]), task.truth[lines]
+def _confirm_labels(member: Member, samples: np.ndarray, task: Task) -> np.ndarray:
+    """Predicted label sets that match the annotation or, without one, are sure; else all false."""
+    scores, truth = member.learner._scores(task.X[samples]), task.truth[samples]
     called = task.decide(scores)
     sure = np.where(called, scores.probability, 1 - scores.probability).min(axis=1) >= SURE
     return called & np.where(truth.any(axis=1), (called == truth).all(axis=1), sure)[:, None]
 
 
-def _sameness(old: Member, new: Member, task: Task) -> float:
-    """The mean over labels of Student's p between two rounds' scores of the lines both learned."""
+def _p_value(old: Member, new: Member, task: Task) -> float:
+    """Student's p between two rounds' scores of their shared samples, averaged over labels."""
     if new is old:
         return 1.0
-    X = task.X[old.taken & ~task.context.copies]
+    X = task.X[old.training_mask & ~task.context.copies]
     a, b = (each.learner._scores(X).signed() for each in (old, new))
     freedom = max(len(a) - 1, 1)
     error = np.sqrt((a.var(axis=0) + b.var(axis=0)) / freedom) + 1e-9
@@ -135,23 +141,25 @@ def _sameness(old: Member, new: Member, task: Task) -> float:
 
 
 def _bootstrap(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draws with replacement, each line kept once; by label set, so that none is lost."""
-    lines = np.flatnonzero(labels.any(axis=1))
-    sets = set_numbers(labels[lines])
+    """Draws with replacement, each sample kept once; by label set, so that none is lost."""
+    samples = np.flatnonzero(labels.any(axis=1))
+    sets = set_numbers(labels[samples])
     drawn = np.zeros(len(labels), bool)
     for number in range(sets.max() + 1):
-        own = lines[sets == number]
+        own = samples[sets == number]
         drawn[rng.choice(own, len(own))] = True
     return labels & drawn[:, None]
 
 
-def _as_tuned(learner: Learner) -> Learner:
+def _clone_with_tuning(learner: Learner) -> Learner:
     """An unfitted copy that keeps what tuning chose, such as `C_` for a `C` of None.
 
-    Tuning again in each round would cost ten times as much, and blur the new lines' effect.
+    Tuning again in each round would cost ten times as much, and blur the new samples' effect.
     """
     if isinstance(learner, PerLabel):
-        tuned = tuple(None if each is None else _as_tuned(each) for each in learner.learners_)
+        tuned = tuple(
+            None if each is None else _clone_with_tuning(each) for each in learner.learners_
+        )
         return PerLabel(tuned, learner.selection)
     open_names = [name for name, value in learner.get_params(deep=False).items() if value is None]
     chosen = {name: getattr(learner, f"{name}_", None) for name in open_names}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from protloc.learning.base import Context, Selector
-from protloc.learning.scaling import varying
+from protloc.learning.scaling import varying_columns
 from protloc.learning.validation import check_counts
 
 
@@ -26,11 +26,13 @@ class Discriminating(Selector):
 def discriminating_power(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Fisher's ratio for each column: the variance of the class means over that within classes.
 
-    One line a class shows no variance within, so the feature's mean square stands in for it.
+    One sample a class shows no variance within, so the feature's mean square stands in for it.
     """
     X = np.asarray(X, float)
     classes, class_of = np.unique(y, return_inverse=True)
     means = np.array([X[y == name].mean(axis=0) for name in classes])
     between, freedom = means.var(axis=0), len(X) - len(classes)
     within = np.square(X - means[class_of]).sum(axis=0) / freedom if freedom else (X * X).mean(0)
-    return np.divide(between, within + 1e-6 * between, out=np.zeros_like(between), where=varying(X))
+    return np.divide(
+        between, within + 1e-6 * between, out=np.zeros_like(between), where=varying_columns(X)
+    )

@@ -12,11 +12,11 @@ from protloc.learning.base import Context
 
 @dataclass(frozen=True)
 class Examples:
-    """One line for each cell or altered copy of a cell. An empty label set means unlabelled."""
+    """One sample for each cell or altered copy of a cell. An empty label set means unlabelled."""
 
     features: FeatureTable
     labels: list[LabelSet]
-    #: The content fingerprint of each line's field of view, and the cell's x and y in it.
+    #: The content fingerprint of each sample's field of view, and the cell's x and y in it.
     images: np.ndarray
     positions: np.ndarray
     context: Context
@@ -24,14 +24,14 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, lines: np.ndarray) -> "Examples":
-        lines = np.arange(len(self))[lines]
+    def take(self, samples: np.ndarray) -> "Examples":
+        samples = np.arange(len(self))[samples]
         return Examples(
-            self.features.take(lines),
-            [self.labels[i] for i in lines],
-            self.images[lines],
-            self.positions[lines],
-            self.context.take(lines),
+            self.features.take(samples),
+            [self.labels[i] for i in samples],
+            self.images[samples],
+            self.positions[samples],
+            self.context.take(samples),
         )
 
     def by_cell(self) -> "Examples":
@@ -44,7 +44,7 @@ class Examples:
         return classes_in(self.labels)
 
     def set_numbers(self) -> np.ndarray:
-        """A number for each line's label set, the same for equal sets."""
+        """A number for each sample's label set, the same for equal sets."""
         return np.unique([format_label_set(s) for s in self.labels], return_inverse=True)[1]
 
 
@@ -59,6 +59,6 @@ def label_matrix(labels: list[LabelSet], classes: tuple[str, ...]) -> np.ndarray
 
 
 def most_trusted(truth: np.ndarray, tiers: np.ndarray) -> np.ndarray:
-    """The lines of each label's best tier, since a label that tier 1 lacks has no better ones."""
+    """The samples of each label's best tier, since a label that tier 1 lacks has no better ones."""
     best = np.where(truth, tiers[:, None], np.inf).min(axis=0)
     return (truth & (tiers[:, None] == best)).any(axis=1)

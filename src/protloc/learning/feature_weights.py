@@ -4,30 +4,30 @@ import numpy as np
 from scipy.optimize import lsq_linear, minimize
 from scipy.special import softmax
 
-from protloc.learning.tuning import balanced_weights, sample_lines
+from protloc.learning.tuning import balanced_weights, subsample
 
-#: Learning holds lines x lines x features differences in memory.
+#: Learning holds samples x samples x features differences in memory.
 MAX_DIFFERENCES = 12_000_000
 #: How far a rating is trusted, on its scale of 0 to 1.
 RATING_ERROR = 0.02
 
 
 def learn_weights(Z: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Weights with mean 1 under which a line's neighbours in other groups share its class.
+    """Weights with mean 1 under which a sample's neighbours in other groups share its class.
 
     It maximises a smooth leave-one-group-out accuracy (neighbourhood components analysis), with a
-    prior that keeps the weights equal where there are few lines.
+    prior that keeps the weights equal where there are few samples.
     """
     d = Z.shape[1]
-    lines = sample_lines(y, min(int(np.sqrt(MAX_DIFFERENCES / d)), 600), seed)
-    Z, y, groups = Z[lines].astype(np.float32), y[lines], groups[lines]
+    samples = subsample(y, min(int(np.sqrt(MAX_DIFFERENCES / d)), 600), seed)
+    Z, y, groups = Z[samples].astype(np.float32), y[samples], groups[samples]
     other = groups[:, None] != groups
-    friend = other & (y[:, None] == y)
-    asked = friend.any(axis=1)
-    if not asked.any():
+    same_class = other & (y[:, None] == y)
+    scorable = same_class.any(axis=1)
+    if not scorable.any():
         return np.ones(d)
-    other, friend, share = other[asked], friend[asked], balanced_weights(y[asked])
-    differences = np.abs(Z[asked, None] - Z).reshape(-1, d)
+    other, same_class, share = other[scorable], same_class[scorable], balanced_weights(y[scorable])
+    differences = np.abs(Z[scorable, None] - Z).reshape(-1, d)
     # A neighbour that is farther by a tenth of the mean distance counts e times less.
     differences *= 10 / max(differences.mean() * d, 1e-9)
 
@@ -35,8 +35,8 @@ def learn_weights(Z: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int = 
         weights = np.exp(log_weights)
         distances = (differences @ weights.astype(np.float32)).reshape(other.shape)
         chance = softmax(np.where(other, -distances, -np.inf), axis=1)
-        right = (chance * friend).sum(axis=1) + 0.01  # bounds the pull of a mislabelled line
-        pull = chance * (friend - (right - 0.01)[:, None]) * (share / right)[:, None]
+        right = (chance * same_class).sum(axis=1) + 0.01  # bounds the pull of a mislabelled sample
+        pull = chance * (same_class - (right - 0.01)[:, None]) * (share / right)[:, None]
         slope = weights * (pull.ravel().astype(np.float32) @ differences)
         prior = log_weights / len(share)
         return -share @ np.log(right) + prior @ log_weights / 2, slope + prior
@@ -52,7 +52,7 @@ def adjust_weights(
 ) -> np.ndarray:
     """Perner's adjustment: the `a` for which mean(a * differences) is nearest to each rating.
 
-    `differences` has a line of absolute feature differences for each rated pair, and
+    `differences` has a row of absolute feature differences for each rated pair, and
     0 <= a <= 1 / `ranges`. A few ratings cannot settle many weights, so `a` stays as near to a
     multiple of `weights` as the ratings allow, and a bound never cuts that starting point.
     """

@@ -1,4 +1,4 @@
-"""Ridge regression with a Gaussian kernel, at a cost that is linear in the number of lines."""
+"""Ridge regression with a Gaussian kernel, at a cost that is linear in the number of samples."""
 
 from typing import Self
 
@@ -12,7 +12,7 @@ PENALTY = 0.15
 
 
 class KernelRidge(Part):
-    """The subset-of-regressors form (Poggio and Girosi 1990): exact if all lines are landmarks."""
+    """Subset of regressors (Poggio and Girosi 1990): exact if all samples are landmarks."""
 
     kind = "kernel-ridge"
 
@@ -23,16 +23,16 @@ class KernelRidge(Part):
     def fit(
         self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, landmarks: np.ndarray
     ) -> Self:
-        """`weights` has a value for each line, and `landmarks` holds line numbers."""
+        """`weights` has a value for each sample, and `landmarks` holds sample numbers."""
         # Half precision halves the model file. The fit adapts to the rounded values.
         self.landmarks_ = X[landmarks].astype(np.float16)
         gram = PENALTY * self._kernel(self.landmarks_.astype(float))
         moments = np.zeros((len(landmarks), targets.shape[1]))
-        for lines in blocks(np.arange(len(X)), 4096):
-            root = np.sqrt(weights[lines, None])
-            kernel = root * self._kernel(X[lines])
+        for samples in blocks(np.arange(len(X)), 4096):
+            root = np.sqrt(weights[samples, None])
+            kernel = root * self._kernel(X[samples])
             gram += kernel.T @ kernel
-            moments += kernel.T @ (root * targets[lines])
+            moments += kernel.T @ (root * targets[samples])
         gram[np.diag_indices_from(gram)] *= 1 + 1e-9  # landmarks may coincide
         self.coefficients_ = cho_solve(cho_factor(gram), moments)
         return self

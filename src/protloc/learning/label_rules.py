@@ -32,7 +32,7 @@ class SCriterion(Rule):
     threshold_: float = 1.0
 
     def fit(self, scores: np.ndarray, truth: np.ndarray) -> Self:
-        scores, truth = _scored(scores, truth)
+        scores, truth = _drop_unscored(scores, truth)
         others = ~top_label(scores)
         self.threshold_ = _crossing(_gaps(scores)[others], truth[others], SCriterion.threshold_)
         return self
@@ -57,7 +57,7 @@ class DCriterion(Rule):
         self.confidence = confidence
 
     def fit(self, scores: np.ndarray, truth: np.ndarray) -> Self:
-        scores, truth = _scored(scores, truth)
+        scores, truth = _drop_unscored(scores, truth)
         undecided = ~top_label(scores) & (scores.max(axis=1, keepdims=True, initial=0) > 0)
         self.t_ = _crossing(_relative_gaps(scores)[undecided], truth[undecided], DCriterion.t_)
         self.theta_ = _lowest_trusted_score(scores, truth, self.confidence)
@@ -70,15 +70,15 @@ class DCriterion(Rule):
         return top_label(scores) | (chosen & (scores.max(axis=1, keepdims=True) > 0))
 
 
-def _scored(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lines that have a label and were held out."""
+def _drop_unscored(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that have a label and were held out."""
     truth = np.asarray(truth, bool)
-    lines = np.isfinite(scores).all(axis=1) & truth.any(axis=1)
-    return np.asarray(scores[lines], float), truth[lines]
+    samples = np.isfinite(scores).all(axis=1) & truth.any(axis=1)
+    return np.asarray(scores[samples], float), truth[samples]
 
 
 def top_label(scores: np.ndarray) -> np.ndarray:
-    """A boolean matrix that marks each line's highest score."""
+    """A boolean matrix that marks each row's highest score."""
     return np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
 
 
@@ -87,7 +87,7 @@ def _gaps(scores: np.ndarray) -> np.ndarray:
 
 
 def _relative_gaps(scores: np.ndarray) -> np.ndarray:
-    """Equation 3. It means nothing in a line whose top score is not positive."""
+    """Equation 3. It means nothing in a row whose top score is not positive."""
     return _gaps(scores) / np.maximum(scores.max(axis=1, keepdims=True), 1e-12)
 
 

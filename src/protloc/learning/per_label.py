@@ -11,7 +11,7 @@ from protloc.learning.base import (
 )
 from protloc.learning.svm import Svm
 
-#: The margin of a label that no training line has: log-odds of about one in a billion.
+#: The margin of a label that no training sample has: log-odds of about one in a billion.
 NEVER = -20.0
 
 
@@ -51,8 +51,8 @@ class PerLabel(Learner):
                     held_out[label] = answer
             self.learners_.append(learner)
             self.columns_.append(columns)
-        # A selection has seen every line, so scores from inside it would flatter the fit.
-        return self._joined(held_out, len(X)) if held_out and self.selection is None else None
+        # A selection has seen every sample, so scores from inside it would be optimistic.
+        return self._combine(held_out, len(X)) if held_out and self.selection is None else None
 
     def _scores(self, X: np.ndarray) -> Scores:
         answers = {
@@ -60,23 +60,23 @@ class PerLabel(Learner):
             for label, learner in enumerate(self.learners_)
             if learner is not None
         }
-        return self._joined(answers, len(X))
+        return self._combine(answers, len(X))
 
     def _predicts_label_sets(self) -> bool:
         return not self.exclusive_
 
-    def _joined(self, answers: dict[int, Scores], n_lines: int) -> Scores:
-        margin = np.full((n_lines, len(self.classes_)), NEVER)
+    def _combine(self, answers: dict[int, Scores], n_samples: int) -> Scores:
+        margin = np.full((n_samples, len(self.classes_)), NEVER)
         probability = np.zeros_like(margin)
         for label, answer in answers.items():
             margin[:, label] = answer.signed()[:, 1]
             probability[:, label] = answer.probability[:, 1]
-        # A label that every line has ties with the top one, so that every rule takes it and still
+        # A label that every sample has ties with the top one, so that every rule takes it and still
         # judges the others on their own scale.
         margin[:, self.always_] = margin.max(axis=1, keepdims=True, initial=1.0)
         probability[:, self.always_] = 1
         if self.exclusive_:
             probability += 1e-12
             probability /= probability.sum(axis=1, keepdims=True)
-        novelties = [answer.novelty for answer in answers.values()] or [np.zeros(n_lines)]
+        novelties = [answer.novelty for answer in answers.values()] or [np.zeros(n_samples)]
         return Scores(probability, np.mean(novelties, axis=0), margin)

@@ -10,7 +10,7 @@ from protloc.core.locations import UNKNOWN, format_label_set
 
 @dataclass(frozen=True)
 class Predictions:
-    """One line for each cell, image or protein. Matrices have a column for each class."""
+    """One row for each cell, image or protein. Matrices have a column for each class."""
 
     classes: tuple[str, ...]
     probability: np.ndarray
@@ -34,21 +34,21 @@ class Predictions:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
-    def take(self, lines: np.ndarray) -> "Predictions":
-        taken: dict = {name: array[lines] for name, array in self._arrays().items()}
+    def take(self, rows: np.ndarray) -> "Predictions":
+        taken: dict = {name: array[rows] for name, array in self._arrays().items()}
         return replace(self, **taken)
 
     @staticmethod
     def stack(parts: list["Predictions"]) -> "Predictions":
-        """The lines of several predictions over the same classes."""
+        """The rows of several predictions over the same classes."""
         names = set.intersection(*(set(part._arrays()) for part in parts))
-        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return Predictions(parts[0].classes, **joined)
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return Predictions(parts[0].classes, **arrays)
 
     def over(self, classes: tuple[str, ...]) -> "Predictions":
-        """With a column for each of `classes`; those never trained on have no chance."""
+        """With a column for each of `classes`; those never trained on have probability 0."""
 
-        def widened(matrix: np.ndarray, fill: float) -> np.ndarray:
+        def widen(matrix: np.ndarray, fill: float) -> np.ndarray:
             wide = np.full((len(self), len(classes)), fill, matrix.dtype)
             wide[:, [classes.index(name) for name in self.classes]] = matrix
             return wide
@@ -56,15 +56,15 @@ class Predictions:
         return replace(
             self,
             classes=classes,
-            probability=widened(self.probability, 0),
-            signed=widened(self.signed, -1e3),
-            labels=widened(self.labels, False),
-            shares=None if self.shares is None else widened(self.shares, 0),
+            probability=widen(self.probability, 0),
+            signed=widen(self.signed, -1e3),
+            labels=widen(self.labels, False),
+            shares=None if self.shares is None else widen(self.shares, 0),
         )
 
     def best_guesses(self) -> list[str]:
         names = np.array(self.classes, object)
-        return [format_label_set(names[line]) for line in self.labels]
+        return [format_label_set(names[row]) for row in self.labels]
 
 
 def call_columns(predictions: Predictions) -> dict[str, Any]:

@@ -6,25 +6,25 @@ from scipy.special import expit, logit, softmax
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.kernel_ridge import squared_distances
 from protloc.learning.scaling import Scaler
-from protloc.learning.tuning import balanced_weights, blocks, sample_lines
+from protloc.learning.tuning import balanced_weights, blocks, subsample
 
 #: A perceptron: the features' means and spreads, then each layer's matrix with its biases as the
-#: last line. Hidden layers are rectified, and the last is followed by a softmax.
+#: last row. Hidden layers are rectified, and the last is followed by a softmax.
 Network = tuple[np.ndarray, ...]
 
-#: Enough for all of the starter model's examples: with a sample, `reach` would be a lottery.
+#: Enough for all of the starter model's examples, so that novelty does not depend on a subsample.
 MAX_LANDMARKS = 1200
-#: The penalty on the correction, for line weights that sum to 1.
+#: The penalty on the correction, for sample weights that sum to 1.
 RIDGE = 3e-4
-#: A line's claim to a network's class falls by this factor with each tier.
+#: Sample weight is multiplied by this for each lower tier.
 TRUST = 0.15
-#: No class has less of the votes than this, so that a correction can always overturn them.
+#: The least probability of a class, so that a correction can always overturn the networks.
 FLOOR = 1e-4
 #: A correction of 1 adds this much to a class's log probability.
 GAIN = 18
-#: Examples whose votes are this close to their labels need no correction.
+#: Examples whose probabilities are this close to their labels need no correction.
 TOLERANCE = 0.1
-#: A class of fewer cells than these has less weight, and asks for a smaller correction.
+#: A class of fewer cells than these has less weight, and gets a smaller correction.
 FULL_WEIGHT, FULL_CORRECTION = 20, 5
 
 
@@ -40,15 +40,15 @@ def network_votes(networks: tuple[Network, ...], X: np.ndarray) -> np.ndarray:
 
 
 class Pretrained(Learner):
-    """The votes of `networks`, plus a kernel ridge regression of what they miss (our choice).
+    """The votes (mean probabilities) of `networks`, and a kernel ridge regression of errors.
 
-    The networks were trained on far more cells than a model file can keep, and fitting leaves them
-    alone. Each of their classes passes its votes to the labels of the examples that it holds, and
-    examples of later tiers give way there. Near examples that the votes do not explain, such as
-    those of a new class, a Gaussian kernel corrects them.
+    The networks were trained on far more cells than a model file can keep, and stay frozen. Each
+    output is mapped to the label set of most examples that it wins, with lower tiers weighted
+    less. Near examples that the votes get wrong, such as those of a new class, a Gaussian kernel
+    corrects them.
 
-    Novelty is the root mean square distance to the nearest example, in standard deviations. A line
-    beyond `reach` is unknown.
+    Novelty is the root mean square distance to the nearest example, in standard deviations. A
+    sample beyond `reach` is unknown.
     """
 
     kind = "pretrained"
@@ -70,12 +70,13 @@ class Pretrained(Learner):
         sizes = np.bincount(sets, ~context.copies)[sets] if self.networks else np.inf
         sizes = np.where(tiers == tiers.min(), sizes, np.inf)
         weights = balanced_weights(sets) * np.minimum(sizes / FULL_WEIGHT, 1)
-        heirs, outvoted = _heirs(votes, sets, weights * TRUST ** (tiers - 1.0))
+        mapping, outvoted = _map_outputs(votes, sets, weights * TRUST ** (tiers - 1.0))
         weights[outvoted & (tiers > tiers.min())] = 0
-        self.heirs_ = label_sets[heirs] & (heirs >= 0)[:, None]
+        #: Which labels (columns) each of the networks' outputs (rows) stands for.
+        self.heirs_ = label_sets[mapping] & (mapping >= 0)[:, None]
 
         self.scaler_ = Scaler().fit(X)
-        chosen = sample_lines(sets, MAX_LANDMARKS, self.random_state)
+        chosen = subsample(sets, MAX_LANDMARKS, self.random_state)
         self.landmarks_ = self.scaler_.transform(X[chosen]).astype(np.float16)
         self.landmark_labels_ = truth[chosen]
         kernel = np.exp(-self._squares(X))
@@ -116,17 +117,17 @@ class Pretrained(Learner):
         return None if self.reach is None else self._scores(X).novelty > self.reach
 
 
-def _heirs(
-    votes: np.ndarray, sets: np.ndarray, claims: np.ndarray
+def _map_outputs(
+    votes: np.ndarray, sets: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The label set that wins each column of votes (-1 if none claims it), and the lines that lose.
+    """Each output's label set (-1 if none), and which samples have another set than their output.
 
-    A line claims the column of its top vote.
+    A sample counts, by its weight, towards the output with its highest vote.
     """
     if not votes.size:
         return np.zeros(0, int), np.zeros(len(sets), bool)
     top, total = votes.argmax(axis=1), np.zeros((votes.shape[1], sets.max() + 1))
-    # Earlier lines win ties, so that a new class cannot take all of an old one.
-    np.add.at(total, (top, sets), claims * np.linspace(1.001, 1, len(sets)))
-    heirs = np.where(total.any(axis=1), total.argmax(axis=1), -1)
-    return heirs, heirs[top] != sets
+    # Earlier samples win ties, so that a new class cannot take all of an old one.
+    np.add.at(total, (top, sets), weights * np.linspace(1.001, 1, len(sets)))
+    mapping = np.where(total.any(axis=1), total.argmax(axis=1), -1)
+    return mapping, mapping[top] != sets

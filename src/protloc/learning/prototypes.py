@@ -12,29 +12,29 @@ from protloc.learning.tuning import (
     blocks,
     calibrate,
     gap_between_classes,
-    harmonic_merit,
-    sample_lines,
+    harmonic_accuracy,
     scored_splits,
+    subsample,
 )
 from protloc.learning.validation import check_counts
 
 NEIGHBOURS = (1, 3, 5)
-#: Prototypes are drawn from at most this many lines, besides those that the expert picked.
+#: Prototypes are drawn from at most this many samples, besides those that the expert picked.
 CANDIDATES = 1500
-#: The share of held-out lines that count as near to a prototype.
+#: The share of held-out samples that count as near to a prototype.
 NEAR = 0.95
 
-#: Each prototype's scaled features, its class, and the training line that shows it.
+#: Each prototype's scaled features, its class, and the training sample that shows it.
 Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Prototypes(IncrementalLearner):
-    """Calls a line by the class that first gathers `k` prototypes around it.
+    """Gives a sample the class whose `k`-th nearest prototype is the nearest.
 
     Distance is the weighted mean absolute difference of features scaled to their training range.
-    With `per_class`, each class has that many prototypes. Otherwise every line is one, and
+    With `per_class`, each class has that many prototypes. Otherwise every sample is one, and
     `reduce` merges them by Chang's method. Where `k` or `reduce` is None, inner folds decide.
-    The lines in `context.picked` are always prototypes, and `context.ratings` adjust the weights.
+    The samples in `context.picked` are always prototypes, and `context.ratings` adjust the weights.
     """
 
     kind = "prototypes"
@@ -72,15 +72,15 @@ class Prototypes(IncrementalLearner):
         """
         points, owner, shown = self.cases_
         self.cases_ = points, known[owner], shown
-        for line, z in enumerate(self.scaler_.transform(X)):
-            scores = self._scores(X[line : line + 1])
-            right = scores.probability.argmax() == y[line]
-            if not (y[line] in known and right and scores.novelty[0] <= self.radius_):
+        for sample, z in enumerate(self.scaler_.transform(X)):
+            scores = self._scores(X[sample : sample + 1])
+            right = scores.probability.argmax() == y[sample]
+            if not (y[sample] in known and right and scores.novelty[0] <= self.radius_):
                 points, owner, shown = self.cases_
                 self.cases_ = (
                     np.vstack([points, z]),
-                    np.append(owner, y[line]),
-                    np.append(shown, self.n_lines_ + line),
+                    np.append(owner, y[sample]),
+                    np.append(shown, self.n_lines_ + sample),
                 )
         self.n_lines_ += len(X)
 
@@ -96,10 +96,10 @@ class Prototypes(IncrementalLearner):
         return self.cases_[2]
 
     def _propose(self, X: np.ndarray, limit: int) -> np.ndarray:
-        """Among the samples with no prototype near, each is near to most of those left."""
+        """Greedily covers the samples that have no prototype near, densest region first."""
         novelty = self._scores(X).novelty
         far = np.flatnonzero(novelty > self.radius_)
-        far = far[sample_lines(np.zeros(len(far)), CANDIDATES, self.random_state)]
+        far = far[subsample(np.zeros(len(far)), CANDIDATES, self.random_state)]
         points = self.scaler_.transform(X[far]) * self.weights_
         closeness = np.maximum(self.radius_ - cdist(points, points, "cityblock"), 0)
         proposed: list[int] = []
@@ -113,11 +113,11 @@ class Prototypes(IncrementalLearner):
     def _search(
         self, Z: np.ndarray, cases: Cases, weights: np.ndarray, k: int
     ) -> tuple[np.ndarray, ...]:
-        """For each class: the distances to its k-th and first prototype, and the first's line."""
+        """By class: the distances to its k-th and nearest prototype, and the nearest's sample."""
         points, owner, shown = cases
         # During `partial_fit`, a new class can have no prototype yet.
         kth, first = np.full((2, len(Z), len(self.classes_)), np.inf)
-        lines = np.zeros(kth.shape, int)
+        samples = np.zeros(kth.shape, int)
         for block in blocks(np.arange(len(Z))):
             distances = cdist(Z[block] * weights, points * weights, "cityblock")
             for column in np.unique(owner):
@@ -125,8 +125,8 @@ class Prototypes(IncrementalLearner):
                 rank = min(k, own.shape[1]) - 1
                 kth[block, column] = np.partition(own, rank, axis=1)[:, rank]
                 first[block, column] = own.min(axis=1)
-                lines[block, column] = shown[owner == column][own.argmin(axis=1)]
-        return kth, first, lines
+                samples[block, column] = shown[owner == column][own.argmin(axis=1)]
+        return kth, first, samples
 
     def _weights(self, Z: np.ndarray, y: np.ndarray, context: Context) -> np.ndarray:
         """Weights that sum to 1."""
@@ -146,21 +146,23 @@ class Prototypes(IncrementalLearner):
     def _cases(
         self, Z: np.ndarray, y: np.ndarray, context: Context, weights: np.ndarray, reduce: bool
     ) -> Cases:
-        # A copy has no picture to show.
+        # A copy has no image to show.
         real = np.flatnonzero(~context.copies | ~np.isin(y, y[~context.copies]))
-        lines = real[sample_lines(y[real], CANDIDATES, self.random_state)]
-        lines = np.union1d(lines, np.flatnonzero(context.picked))
+        samples = real[subsample(y[real], CANDIDATES, self.random_state)]
+        samples = np.union1d(samples, np.flatnonzero(context.picked))
         points, picked = Z * weights, context.picked
         if self.per_class is not None:
-            classes = (lines[y[lines] == number] for number in range(len(self.classes_)))
-            lines = np.concatenate(
+            classes = (samples[y[samples] == number] for number in range(len(self.classes_)))
+            samples = np.concatenate(
                 [own[choose_medoids(points[own], picked[own], self.per_class)] for own in classes]
             )
         elif reduce:
-            merged = [lines[m] for m in chang_reduction(points[lines], y[lines], picked[lines])]
-            lines = np.concatenate([m[choose_medoids(points[m], picked[m], 1)] for m in merged])
-            return np.array([Z[m].mean(axis=0) for m in merged]), y[lines], lines
-        return Z[lines], y[lines], lines
+            merged = [
+                samples[m] for m in chang_reduction(points[samples], y[samples], picked[samples])
+            ]
+            samples = np.concatenate([m[choose_medoids(points[m], picked[m], 1)] for m in merged])
+            return np.array([Z[m].mean(axis=0) for m in merged]), y[samples], samples
+        return Z[samples], y[samples], samples
 
     def _tune(self, Z: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         """Choose k and the reduction, calibrate, and return the held-out scores, NaN if none."""
@@ -185,7 +187,7 @@ class Prototypes(IncrementalLearner):
         if not tested.any():
             return Scores(kth[0], kth[0, :, 0])
         truth = y[tested]
-        best = np.argmax([harmonic_merit(truth, d[tested].argmin(axis=1) == truth) for d in kth])
+        best = np.argmax([harmonic_accuracy(truth, d[tested].argmin(axis=1) == truth) for d in kth])
         self.reduced_, self.k_ = settings[best]
         self.slope_ = calibrate(-kth[best, tested], truth)[0]
         novelty = first[best].min(axis=1)

@@ -1,43 +1,43 @@
-"""Making fewer prototypes out of many lines, by city-block distance."""
+"""Making fewer prototypes out of many samples, by city-block distance."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 
 def choose_medoids(points: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
-    """The `kept` lines, then those that most shorten the distances to a prototype, to `count`."""
+    """The `kept` samples, then those that most shorten the distances to a prototype, to `count`."""
     distances = cdist(points, points, "cityblock")
     chosen = kept.copy()
     while chosen.sum() < min(count, len(points)):
-        served = distances[chosen].min(axis=0, initial=np.inf)
-        totals = np.minimum(distances, served).sum(axis=1)
+        to_nearest = distances[chosen].min(axis=0, initial=np.inf)
+        totals = np.minimum(distances, to_nearest).sum(axis=1)
         chosen[np.argmin(np.where(chosen, np.inf, totals))] = True
     return np.flatnonzero(chosen)
 
 
 def chang_reduction(points: np.ndarray, y: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
-    """The lines merged into each prototype, which is their mean (Chang 1974).
+    """The samples merged into each prototype, which is their mean (Chang 1974).
 
-    Near prototypes of one class merge for as long as no line that the nearest prototype calls
-    rightly becomes wrong. The `kept` lines stay as they are.
+    Near prototypes of one class merge for as long as no sample that the nearest prototype
+    classifies correctly becomes wrong. The `kept` samples stay as they are.
     """
-    members = {line: np.array([line]) for line in range(len(points))}
+    members = {sample: np.array([sample]) for sample in range(len(points))}
     centres = points.copy()
-    # From each prototype to each line; a prototype that is merged away is infinitely far.
+    # From each prototype to each sample; a prototype that is merged away is infinitely far.
     distances = cdist(points, points, "cityblock")
     nearest = distances.argmin(axis=0)
-    lines = np.arange(len(points))
+    samples = np.arange(len(points))
     refused: set[tuple[int, int, int]] = set()
 
     def merge(first: int, second: int) -> bool:
-        joined = np.concatenate([members[first], members[second]])
-        attempt = first, second, len(joined)
+        union = np.concatenate([members[first], members[second]])
+        attempt = first, second, len(union)
         if attempt in refused:
             return False
-        centre = points[joined].mean(axis=0)
+        centre = points[union].mean(axis=0)
         to_centre = cdist(centre[None], points, "cityblock")[0]
         moved = np.flatnonzero(
-            (nearest == first) | (nearest == second) | (to_centre < distances[nearest, lines])
+            (nearest == first) | (nearest == second) | (to_centre < distances[nearest, samples])
         )
         trial = distances[:, moved]
         trial[first], trial[second] = to_centre[moved], np.inf
@@ -46,7 +46,7 @@ def chang_reduction(points: np.ndarray, y: np.ndarray, kept: np.ndarray) -> list
             refused.add(attempt)
             return False
         distances[first], distances[second] = to_centre, np.inf
-        nearest[moved], centres[first], members[first] = winners, centre, joined
+        nearest[moved], centres[first], members[first] = winners, centre, union
         del members[second]
         return True
 

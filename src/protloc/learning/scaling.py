@@ -7,8 +7,8 @@ import numpy as np
 from protloc.learning.base import Part
 
 
-def varying(X: np.ndarray) -> np.ndarray:
-    """Which columns differ between lines by more than the rounding of 32-bit features."""
+def varying_columns(X: np.ndarray) -> np.ndarray:
+    """Which columns differ between samples by more than the rounding of 32-bit features."""
     return np.ptp(X, axis=0) > 1e-6 * np.abs(X).max(axis=0)
 
 
@@ -29,7 +29,7 @@ class Scaler(Part):
             self.offset_, spread = X.min(axis=0), np.ptp(X, axis=0)
         else:
             self.offset_, spread = X.mean(axis=0), X.std(axis=0)
-        self.spread_ = np.where(varying(X), spread, 1.0)
+        self.spread_ = np.where(varying_columns(X), spread, 1.0)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:

@@ -29,12 +29,13 @@ WAVELET = re.compile(r"ihc_(db\d+)_")
 
 
 class SemiSupervised(Learner):
-    """Learns the trusted lines, then those candidates whose labels it can confirm, tier by tier.
+    """Learns the trusted samples, then those candidates whose labels it can confirm, tier by tier.
 
-    Each wavelet of the `ihc` features gets its own `selection`, made on the trusted lines, and its
-    own classifiers for each of `modes`. Scores are averaged within a mode, then over all. `rule`
-    (the D-criterion by default) gives the label sets that must agree; `learner` is an SVM by
-    default. A pool is left once a round's effect is under `stop_below`.
+    Each wavelet of the `ihc` features gets its own `selection`, made on the trusted samples, and
+    its own classifiers for each of `modes`. Scores are averaged within a mode, then over all.
+    `rule` (the D-criterion by default) gives the label sets that must agree; `learner` is an SVM by
+    default. A pool is left once a round's effect is under `stop_below`. A label of -1, or a row of
+    a label matrix with no label, marks an unlabelled sample.
     """
 
     kind = "semi-supervised"
@@ -54,7 +55,7 @@ class SemiSupervised(Learner):
         self.modes, self.stop_below, self.random_state = modes, stop_below, random_state
 
     def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
-        """Held-out scores are of the trusted lines, from classifiers that learned only those."""
+        """Held-out scores are of the trusted samples, from classifiers that learned only those."""
         self._check_parameters()
         truth = self._label_matrix(y)
         trusted = most_trusted(truth, context.tiers)
@@ -62,19 +63,19 @@ class SemiSupervised(Learner):
         labels, rng = truth & trusted[:, None], np.random.default_rng(self.random_state)
         #: For each wavelet and mode: the columns that it sees, and its classifiers.
         self.committees_: list[tuple[np.ndarray, list[Learner]]] = []
-        #: A line for each round of each wavelet and mode. `added` is the mean of its classifiers.
+        #: A record of each round of each wavelet and mode. `added` is the mean of its classifiers.
         self.rounds_: list[dict[str, Any]] = []
         rule = None if y.ndim == 1 else self.rule or DCriterion()
         held_out = []
         for wavelet, columns in wavelet_columns(context.names).items():
-            task = Task(X, truth, context, rule).narrowed(columns)
+            task = Task(X, truth, context, rule).select_columns(columns)
             held_out.append(self._inner_scores(labels, task))
             if rule is not None:
                 task = replace(task, rule=clone(rule).fit(held_out[-1].signed(), labels))
-            first, chosen = self._supervised(labels, task)
+            first, chosen = self._fit_supervised(labels, task)
             for mode in self.modes if pools else (1,):
                 members, rounds = cotrain(
-                    first, mode, pools, task.narrowed(chosen), self.stop_below, rng
+                    first, mode, pools, task.select_columns(chosen), self.stop_below, rng
                 )
                 self.committees_.append((columns[chosen], [each.learner for each in members]))
                 self.rounds_ += [{"wavelet": wavelet} | each for each in rounds]
@@ -100,27 +101,27 @@ class SemiSupervised(Learner):
                 f"`modes` of `{self.kind}` cannot be {self.modes}", "List some of 1, 2 and 3."
             )
 
-    def _supervised(self, labels: np.ndarray, task: Task) -> tuple[Member, np.ndarray]:
-        """A classifier of the lines that have `labels`, and the columns selected for it."""
-        lines, columns = np.flatnonzero(labels.any(axis=1)), np.arange(task.X.shape[1])
+    def _fit_supervised(self, labels: np.ndarray, task: Task) -> tuple[Member, np.ndarray]:
+        """A classifier of the samples that have `labels`, and the columns selected for it."""
+        samples, columns = np.flatnonzero(labels.any(axis=1)), np.arange(task.X.shape[1])
         if self.selection is not None:
             selection = clone(self.selection)
-            selection.fit(task.X[lines], set_numbers(labels[lines]), task.context.take(lines))
+            selection.fit(task.X[samples], set_numbers(labels[samples]), task.context.take(samples))
             columns = selection.columns_
         learner = clone(self.learner or Svm(random_state=self.random_state))
         if task.rule is not None and not learner.multilabel:
             learner = PerLabel(learner)
-        return Member.fit(learner, labels, task.narrowed(columns)), columns
+        return Member.fit(learner, labels, task.select_columns(columns)), columns
 
     def _inner_scores(self, labels: np.ndarray, task: Task) -> Scores:
-        """From a selection and a classifier that did not see the line's group; else NaN."""
+        """From a selection and a classifier that did not see the sample's group; else NaN."""
         probability, margin = np.full((2, *labels.shape), np.nan)
-        novelty, lines = np.full(len(labels), np.nan), np.flatnonzero(labels.any(axis=1))
-        sets = set_numbers(labels[lines])
-        for _, test in scored_splits(sets, task.context.take(lines), self.random_state):
-            groups, test = task.context.groups, lines[test]
+        novelty, samples = np.full(len(labels), np.nan), np.flatnonzero(labels.any(axis=1))
+        sets = set_numbers(labels[samples])
+        for _, test in scored_splits(sets, task.context.take(samples), self.random_state):
+            groups, test = task.context.groups, samples[test]
             outside = ~np.isin(groups, groups[test])
-            member, columns = self._supervised(labels & outside[:, None], task)
+            member, columns = self._fit_supervised(labels & outside[:, None], task)
             scores = member.learner._scores(task.X[np.ix_(test, columns)])
             probability[test], margin[test] = scores.probability, scores.signed()
             novelty[test] = scores.novelty
@@ -129,13 +130,13 @@ class SemiSupervised(Learner):
 
 def wavelet_columns(names: Sequence[str]) -> dict[str, np.ndarray]:
     """Each wavelet's own columns with those of no wavelet. Without wavelets, "" has them all."""
-    owners = [found[1] if (found := WAVELET.match(name)) else "" for name in names]
-    wavelets = [name for name in dict.fromkeys(owners) if name] or [""]
-    return {name: np.flatnonzero(np.isin(owners, ["", name])) for name in wavelets}
+    wavelet_of = [found[1] if (found := WAVELET.match(name)) else "" for name in names]
+    wavelets = [name for name in dict.fromkeys(wavelet_of) if name] or [""]
+    return {name: np.flatnonzero(np.isin(wavelet_of, ["", name])) for name in wavelets}
 
 
 def _pools(truth: np.ndarray, tiers: np.ndarray, trusted: np.ndarray) -> dict[str, np.ndarray]:
-    """The candidates of each tier in order; then lines of tier 1 that have no label."""
+    """The candidates of each tier in order; then samples of tier 1 that have no label."""
     pools = {f"tier {tier}": (tiers == tier) & ~trusted for tier in np.unique(tiers[tiers > 1])}
     pools["unlabelled"] = (tiers <= 1) & ~truth.any(axis=1)
     return {name: pool for name, pool in pools.items() if pool.any()}

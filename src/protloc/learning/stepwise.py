@@ -6,8 +6,8 @@ from scipy.special import fdtrc
 from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Selector
-from protloc.learning.scaling import Scaler, varying
-from protloc.learning.tuning import harmonic_merit, scored_splits
+from protloc.learning.scaling import Scaler, varying_columns
+from protloc.learning.tuning import harmonic_accuracy, scored_splits
 from protloc.learning.validation import check_counts, check_positive
 
 #: A feature cannot enter if the chosen ones explain all but this share of its variance.
@@ -66,7 +66,7 @@ class Stepwise(Selector):
                 )
                 hits[test] = judge.predict(X[test][:, columns]) == y[test]
         tested = np.concatenate([test for _, test in splits])
-        merits = [harmonic_merit(y[tested], hits[tested]) for hits in right]
+        merits = [harmonic_accuracy(y[tested], hits[tested]) for hits in right]
         return max(zip(merits, counts, strict=True))[1]
 
 
@@ -74,7 +74,7 @@ def stepwise_path(
     X: np.ndarray, y: np.ndarray, enter: float, stay: float, max_features: int
 ) -> list[np.ndarray]:
     """The chosen columns, in order of entry, after each step. The first step always adds one."""
-    usable = np.flatnonzero(varying(X))
+    usable = np.flatnonzero(varying_columns(X))
     n_classes = len(np.unique(y))
     freedom = len(y) - n_classes
     # Beyond half the degrees of freedom, chance alone supplies features that pass the test.

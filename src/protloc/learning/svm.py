@@ -8,16 +8,16 @@ from sklearn import config_context
 
 from protloc.learning.base import Context, Learner, Scores
 from protloc.learning.kernel_ridge import squared_distances
-from protloc.learning.scaling import Scaler, varying
-from protloc.learning.tuning import Split, blocks, calibrate, sample_lines, scored_splits
+from protloc.learning.scaling import Scaler, varying_columns
+from protloc.learning.tuning import Split, blocks, calibrate, scored_splits, subsample
 from protloc.learning.validation import check_positive
 
-#: Candidates; the first of each is used when there are too few lines to hold any out.
+#: Candidates; the first of each is used when there are too few samples to hold any out.
 COSTS = (8.0, 1.0, 64.0)
 GAMMAS = (0.5, 0.125, 2.0)  # over the number of features
-#: Tuning holds a kernel matrix of its lines in memory.
-TUNING_LINES = 2000
-#: Lines kept beside the support vectors, so that the inside of a class does not look new.
+#: Tuning holds a kernel matrix of its samples in memory.
+TUNING_SAMPLES = 2000
+#: Samples kept beside the support vectors, so that the inside of a class does not look new.
 LANDMARKS = 1000
 
 
@@ -26,7 +26,7 @@ class Svm(Learner):
 
     `C` and `gamma` are tuned on held-out log loss unless given. A class scores the worst of its
     decision values against the others, so one that wins all its pairs is always the call. Novelty
-    is the root mean square difference from the nearest stored training line.
+    is the root mean square difference from the nearest stored training sample.
     """
 
     kind = "svm"
@@ -42,7 +42,7 @@ class Svm(Learner):
         Z = self.scaler_.transform(X)
         margin, novelty = self._tune(Z, y, context)
         support, dual, self.intercepts_ = _solve(Z, y, self.C_, self.gamma_)
-        stored = np.union1d(support, sample_lines(y, LANDMARKS, self.random_state))
+        stored = np.union1d(support, subsample(y, LANDMARKS, self.random_state))
         self.lines_ = Z[stored].astype(np.float32)
         self.dual_ = np.zeros((len(stored), dual.shape[1]))
         self.dual_[np.searchsorted(stored, support)] = dual
@@ -62,26 +62,26 @@ class Svm(Learner):
     def _tune(self, Z: np.ndarray, y: np.ndarray, context: Context) -> tuple[np.ndarray, ...]:
         """Set C, gamma and the calibration; return held-out margins and novelty, NaN if none."""
         costs = COSTS if self.C is None else (self.C,)
-        width = max(int(varying(Z).sum()), 1)
+        width = max(int(varying_columns(Z).sum()), 1)
         gammas = [each / width for each in GAMMAS] if self.gamma is None else [self.gamma]
         self.C_, self.gamma_, self.slope_ = costs[0], gammas[0], 1.0
         margin, novelty = np.full((len(Z), len(self.classes_)), np.nan), np.full(len(Z), np.nan)
 
-        lines = sample_lines(y, TUNING_LINES, self.random_state)
-        y = y[lines]
-        splits = scored_splits(y, context.take(lines), self.random_state)
+        samples = subsample(y, TUNING_SAMPLES, self.random_state)
+        y = y[samples]
+        splits = scored_splits(y, context.take(samples), self.random_state)
         if not splits:
             return margin, novelty
-        squared = squared_distances(Z[lines], Z[lines])
+        squared = squared_distances(Z[samples], Z[samples])
         tested = np.concatenate([test for _, test in splits])
         for train, test in splits:
-            novelty[lines[test]] = np.sqrt(squared[np.ix_(test, train)].min(axis=1) / Z.shape[1])
+            novelty[samples[test]] = np.sqrt(squared[np.ix_(test, train)].min(axis=1) / Z.shape[1])
         lowest = np.inf
         for gamma, cost in product(gammas, costs):
             held_out = _held_out_margins(np.exp(-gamma * squared), y, splits, cost)
             slope, loss = calibrate(held_out, y[tested])
             if loss < lowest:
-                lowest, margin[lines[tested]] = loss, held_out
+                lowest, margin[samples[tested]] = loss, held_out
                 self.C_, self.gamma_, self.slope_ = cost, gamma, slope
         return margin, novelty
 
@@ -89,7 +89,7 @@ class Svm(Learner):
 def _solve(
     X: np.ndarray, y: np.ndarray, cost: float, gamma: float | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Support lines, their coefficients for each pair of classes, and the pairs' intercepts.
+    """Support vectors, their coefficients for each pair of classes, and the pairs' intercepts.
 
     A positive decision favours a pair's first class. Without `gamma`, `X` is the kernel matrix.
     """

@@ -18,23 +18,23 @@ TAUGHT_SHARE = 0.5
 MAX_REPEATS = 8
 
 
-def superseded(old: Examples, new: Examples, reach: float) -> np.ndarray:
-    """Which old lines, copies included, show a cell that is among the new ones.
+def find_superseded(old: Examples, new: Examples, reach: float) -> np.ndarray:
+    """Which old samples, copies included, show a cell that is among the new ones.
 
-    That is the nearest cell of the same picture, if it lies within `reach` pixels.
+    That is the nearest cell of the same image, if it lies within `reach` pixels.
     """
     found = np.zeros(len(old), bool)
     for image in np.intersect1d(old.images, new.images):
-        lines = np.flatnonzero(old.images == image)
-        offsets = old.positions[lines] - new.positions[new.images == image][:, None]
+        samples = np.flatnonzero(old.images == image)
+        offsets = old.positions[samples] - new.positions[new.images == image][:, None]
         distances = np.linalg.norm(offsets, axis=2)
         nearest = distances == distances.min(axis=1, keepdims=True)
-        found[lines] = (nearest & (distances <= reach)).any(axis=0)
+        found[samples] = (nearest & (distances <= reach)).any(axis=0)
     return found
 
 
-def joined(old: Examples, new: Examples) -> Examples:
-    """The old lines, then the new. Groups of the two that share a picture become one."""
+def join_examples(old: Examples, new: Examples) -> Examples:
+    """The old samples, then the new. Groups of the two that share an image become one."""
     first, second = old.context, new.context
     images = np.concatenate([old.images, new.images])
     groups = np.concatenate([first.groups, second.groups + first.groups.max(initial=0) + 1])
@@ -55,19 +55,21 @@ def joined(old: Examples, new: Examples) -> Examples:
     )
 
 
-def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
-    """All lines, then repeats of the taught ones, marked as copies so that none is scored.
+def oversample(examples: Examples, taught: np.ndarray) -> Examples:
+    """All samples, then repeats of the taught ones, marked as copies so that none is scored.
 
-    Repeating gives a line more weight with any learner.
+    Repeating gives a sample more weight with any learner.
     """
     if taught.all():
         return examples
     sets = examples.set_numbers()
     older = np.bincount(sets[~taught], minlength=sets.max() + 1)
     wanted = TAUGHT_SHARE * np.where(older > 0, older, np.median(older[older > 0]))
-    lines = np.flatnonzero(taught)
-    times = np.clip(wanted[sets[lines]] // np.bincount(sets[lines])[sets[lines]], 1, MAX_REPEATS)
-    longer = examples.take(np.r_[: len(examples), np.repeat(lines, times.astype(int) - 1)])
+    samples = np.flatnonzero(taught)
+    times = np.clip(
+        wanted[sets[samples]] // np.bincount(sets[samples])[sets[samples]], 1, MAX_REPEATS
+    )
+    longer = examples.take(np.r_[: len(examples), np.repeat(samples, times.astype(int) - 1)])
     repeat = np.arange(len(longer)) >= len(examples)
     context = replace(
         longer.context,
@@ -79,7 +81,7 @@ def emphasised(examples: Examples, taught: np.ndarray) -> Examples:
 
 
 def learns_incrementally(classifier: Classifier, new: Examples) -> bool:
-    """Whether the learner can take these lines one at a time, with nothing fitted again."""
+    """Whether the learner can take these samples one at a time, with nothing fitted again."""
     learner = classifier.learner_
     has_new_class = not set(new.classes()) <= set(classifier.classes_)
     return (
@@ -92,8 +94,8 @@ def learns_incrementally(classifier: Classifier, new: Examples) -> bool:
     )
 
 
-def extended(classifier: Classifier, new: Examples) -> Classifier:
-    """A copy that has been shown each new line once. They are its last `lines_`."""
+def update_classifier(classifier: Classifier, new: Examples) -> Classifier:
+    """A copy after `partial_fit` on the new samples, which become the last of its `lines_`."""
     classifier = deepcopy(classifier)
     # New classes come last, because the learner knows the old ones by their numbers.
     classifier.classes_ = tuple(dict.fromkeys([*classifier.classes_, *new.classes()]))

@@ -26,9 +26,9 @@ class VisualWords(Encoder):
         from sklearn.cluster import KMeans
 
         wanted = np.clip(len(np.unique(images)) // IMAGES_PER_WORD, FEWEST_WORDS, MOST_WORDS)
-        sample = _sample(arrays)
+        sample = _sample_descriptors(arrays)
         if len(sample):
-            count = min(int(wanted), len({line.tobytes() for line in sample}))
+            count = min(int(wanted), len({row.tobytes() for row in sample}))
             clusters = KMeans(count, n_init=1, random_state=self.random_state).fit(sample)
             self.words_ = clusters.cluster_centers_
         else:
@@ -39,9 +39,9 @@ class VisualWords(Encoder):
         count = len(self.words_)
         half_lengths = (self.words_**2).sum(axis=1) / 2
         shares = np.zeros((len(arrays), count), np.float32)
-        for line, descriptors in zip(shares, arrays, strict=True):
+        for row, descriptors in zip(shares, arrays, strict=True):
             nearest = (descriptors.astype(np.float32) @ self.words_.T - half_lengths).argmax(axis=1)
-            line[:] = np.bincount(nearest, minlength=count) / max(len(descriptors), 1)
+            row[:] = np.bincount(nearest, minlength=count) / max(len(descriptors), 1)
         return FeatureTable(tuple(f"{self.kind}_word_{i}" for i in range(count)), shares)
 
 
@@ -53,7 +53,7 @@ class SurfRefWords(VisualWords):
     kind = "surf-ref"
 
 
-def _sample(arrays: Sequence[np.ndarray]) -> np.ndarray:
+def _sample_descriptors(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """Descriptors at even steps, counting on from one cell into the next."""
     starts = np.cumsum([0, *map(len, arrays)])
     total = int(starts[-1])

@@ -5,21 +5,21 @@ import numpy as np
 from protloc.learning.base import Context, Selector
 from protloc.learning.discriminating import Discriminating
 from protloc.learning.scaling import Scaler
-from protloc.learning.tuning import balanced_weights, sample_lines
+from protloc.learning.tuning import balanced_weights, subsample
 from protloc.learning.validation import check_counts
 
-#: The search is over the most discriminating features, on a sample of the lines.
+#: The search is over the most discriminating features, on a subsample.
 CANDIDATES = 150
-LINES = 400
+MAX_SAMPLES = 400
 #: It ends after this many additions in a row that bring no gain.
 PATIENCE = 4
 
 
 class Wrapper(Selector):
-    """Forward selection on how well each line's city-block neighbours in other groups call it.
+    """Forward selection on how well city-block neighbours in other groups classify a sample.
 
     Neighbours vote by nearness: with the nearest alone, the first few choices are chance. Where no
-    line can be left out, as with one prototype a class, discriminating power decides.
+    sample can be left out, as with one prototype a class, discriminating power decides.
     """
 
     kind = "wrapper"
@@ -31,28 +31,28 @@ class Wrapper(Selector):
         check_counts(self, "max_features")
         ranked = Discriminating(CANDIDATES).fit(X, y, context).columns_
         real = np.flatnonzero(~context.copies)
-        lines = real[sample_lines(y[real], LINES, self.random_state)]
-        values = X[np.ix_(lines, ranked)]
+        samples = real[subsample(y[real], MAX_SAMPLES, self.random_state)]
+        values = X[np.ix_(samples, ranked)]
         Z = Scaler().fit(values).transform(values).astype(np.float32)
-        chosen = self._search(Z, y[lines], context.groups[lines])
+        chosen = self._search(Z, y[samples], context.groups[samples])
         return ranked[chosen] if chosen else ranked[: self.max_features]
 
     def _search(self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[int]:
         other, same = groups[:, None] != groups, y[:, None] == y
-        asked = (other & same).any(axis=1) & (other & ~same).any(axis=1)
-        if not asked.any():
+        scorable = (other & same).any(axis=1) & (other & ~same).any(axis=1)
+        if not scorable.any():
             return []
-        same, shares = same[asked], balanced_weights(y[asked])
+        same, shares = same[scorable], balanced_weights(y[scorable])
         # Each neighbour's vote; it falls by e for each standard deviation of distance.
-        votes = (other[asked] * balanced_weights(y)).astype(np.float32)
-        # For each asked line, candidate feature and neighbour: the factor on that vote.
-        factors = np.exp(-np.abs(Z[asked, :, None] - Z.T)) + np.float32(1e-12)
+        votes = (other[scorable] * balanced_weights(y)).astype(np.float32)
+        # For each scorable sample, candidate feature and neighbour: the factor on that vote.
+        factors = np.exp(-np.abs(Z[scorable, :, None] - Z.T)) + np.float32(1e-12)
 
         chosen: list[int] = []
         merits: list[float] = []
         while len(chosen) < min(self.max_features, Z.shape[1]):
             right, cast = (factors @ np.stack([votes * same, votes], axis=2)).transpose(2, 0, 1)
-            # The floor bounds the pull of a mislabelled line.
+            # The floor bounds the pull of a mislabelled sample.
             merit = shares @ np.log(right / cast + 0.05)
             merit[chosen] = -np.inf
             chosen.append(int(merit.argmax()))

@@ -1,4 +1,4 @@
-"""What a frozen, pretrained network makes of the protein's picture."""
+"""Features of the protein's image from a frozen, pretrained network."""
 
 from collections.abc import Collection, Sequence
 from math import ceil
@@ -32,20 +32,20 @@ DEPTH = 2 / 3
 CPU_BATCH, GPU_BATCH = 4, 64
 
 
-class Picture(NamedTuple):
+class CellImage(NamedTuple):
     protein: Image
     cover: Image
     #: What patches are pooled over: nucleus and cytoplasm, or without nuclei the protein itself.
     regions: tuple[Image, ...]
 
     @staticmethod
-    def of(crop: Crop, with_nucleus: bool = False) -> "Picture":
+    def of(crop: Crop, with_nucleus: bool = False) -> "CellImage":
         square = Square(crop, SIDE)
-        protein, cover = square.picture(crop.channels["protein"]), square.cover(crop.mask)
+        protein, cover = square.image(crop.channels["protein"]), square.cover(crop.mask)
         if not with_nucleus:
-            return Picture(protein, cover, (protein,))
+            return CellImage(protein, cover, (protein,))
         nucleus = np.zeros_like(crop.mask) if crop.nucleus is None else crop.nucleus
-        return Picture(protein, cover, (square.cover(nucleus), square.cover(~nucleus)))
+        return CellImage(protein, cover, (square.cover(nucleus), square.cover(~nucleus)))
 
 
 class Embedding(FeatureSet):
@@ -70,38 +70,38 @@ class Embedding(FeatureSet):
         n_regions = 2 if "nucleus" in roles else 1
         if n_regions not in self._widths:
             dot = np.pad(np.ones((1, 1), np.float32), (0, SIDE - 1))
-            self._widths[n_regions] = self.embed([Picture(dot, dot, (dot,) * n_regions)]).shape[1]
+            self._widths[n_regions] = self.embed([CellImage(dot, dot, (dot,) * n_regions)]).shape[1]
         prefix = EMBEDDING + (f"{self.option}_" if self.option else "")
         return tuple(f"{prefix}{i}" for i in range(self._widths[n_regions]))
 
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
-        """A field too large to shrink to one picture gets the mean of its tiles."""
+        """A field too large to shrink to one image gets the mean of its tiles."""
         names = self.names(roles)
-        pieces = [(line, piece) for line, crop in enumerate(crops) for piece in tiles(crop)]
+        pieces = [(row, piece) for row, crop in enumerate(crops) for piece in tiles(crop)]
         sums, areas = np.zeros((len(crops), len(names))), np.zeros((len(crops), 1))
-        # Like with like, so that a batch needs little padding.
+        # Sorted by size, so that a batch needs little padding.
         pieces.sort(key=lambda each: _filled_share(each[1].mask))
         size = CPU_BATCH if best_device().type == "cpu" else GPU_BATCH
         for start in range(0, len(pieces), size):
             batch = pieces[start : start + size]
-            vectors = self.embed([Picture.of(piece, "nucleus" in roles) for _, piece in batch])
-            for (line, piece), vector in zip(batch, vectors, strict=True):
+            vectors = self.embed([CellImage.of(piece, "nucleus" in roles) for _, piece in batch])
+            for (row, piece), vector in zip(batch, vectors, strict=True):
                 area = np.count_nonzero(piece.mask)
-                sums[line] += area * vector
-                areas[line] += area
+                sums[row] += area * vector
+                areas[row] += area
         return FeatureTable(names, (sums / areas).astype(np.float32))
 
     @torch.inference_mode()
-    def embed(self, pictures: Sequence[Picture]) -> np.ndarray:
+    def embed(self, images: Sequence[CellImage]) -> np.ndarray:
         self.model.to(best_device())
-        colours = self.colours(pictures).to(best_device())
+        colours = self.colours(images).to(best_device())
         if type(self.model) is not VisionTransformer:
             return self.model(colours).cpu().numpy()
-        return _from_patches(self.model, colours, pictures).cpu().numpy()
+        return _from_patches(self.model, colours, images).cpu().numpy()
 
-    def colours(self, pictures: Sequence[Picture]) -> Tensor:
+    def colours(self, images: Sequence[CellImage]) -> Tensor:
         """The protein alone, in grey: other channels as colours gave worse calls."""
-        grey = torch.from_numpy(np.array([each.protein for each in pictures]))[:, None]
+        grey = torch.from_numpy(np.array([each.protein for each in images]))[:, None]
         mean, std = torch.tensor([self.weights.mean, self.weights.std]).view(2, 3, 1, 1)
         return (grey - mean) / std
 
@@ -111,31 +111,31 @@ def _filled_share(mask: np.ndarray) -> float:
 
 
 def _by_patch(planes: Sequence[Image], grid: tuple[int, int]) -> Tensor:
-    """For each plane, a line with the mean of each patch."""
+    """For each plane, a row with the mean of each patch."""
     means = [cv2.resize(each, grid, interpolation=cv2.INTER_AREA).ravel() for each in planes]
     return torch.from_numpy(np.array(means))
 
 
-def _from_patches(model: Any, colours: Tensor, pictures: Sequence[Picture]) -> Tensor:
+def _from_patches(model: Any, colours: Tensor, images: Sequence[CellImage]) -> Tensor:
     """The first token, and the mean of the patches in each region.
 
     Only the cell's own patches are run: the empty ones can be most of the work.
     """
     grid, n_prefix = model.patch_embed.grid_size, model.num_prefix_tokens
-    cover = _by_patch([each.cover for each in pictures], grid)
+    cover = _by_patch([each.cover for each in images], grid)
     kept = cover >= MIN_COVER * cover.amax(dim=1, keepdim=True)
-    regions = torch.stack([_by_patch(each.regions, grid).T for each in pictures])
+    regions = torch.stack([_by_patch(each.regions, grid).T for each in images])
     # An empty region takes the whole cell's mean.
     weights = (regions + 1e-3 * cover[..., None]) * kept[..., None]
     kept = torch.nn.functional.pad(kept, (n_prefix, 0), value=True)
     weights = torch.nn.functional.pad(
         weights / weights.sum(dim=1, keepdim=True), (0, 0, n_prefix, 0)
     )
-    # Each line's kept tokens come first, and those after them only pad it to the longest.
+    # Each image's kept tokens come first, and those after them only pad it to the longest.
     order = (~kept).argsort(dim=1, stable=True)[:, : int(kept.sum(dim=1).max())]
-    lines = torch.arange(len(order))[:, None]
-    kept, weights = kept[lines, order].to(colours.device), weights[lines, order].to(colours.device)
-    tokens = model.norm_pre(model._pos_embed(model.patch_embed(colours)))[lines, order]
+    rows = torch.arange(len(order))[:, None]
+    kept, weights = kept[rows, order].to(colours.device), weights[rows, order].to(colours.device)
+    tokens = model.norm_pre(model._pos_embed(model.patch_embed(colours)))[rows, order]
     for block in model.blocks[: ceil(DEPTH * len(model.blocks))]:
         tokens = block(tokens, attn_mask=kept[:, None, None])
     tokens = model.norm(tokens)

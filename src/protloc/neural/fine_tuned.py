@@ -26,13 +26,13 @@ class TimmBody(Body):
             with torch.no_grad():
                 self.width = self.model.eval()(torch.zeros(1, 3, side, side)).shape[1]
         except (RuntimeError, AssertionError) as error:
-            cause = f"`{architecture}` cannot take pictures of {side} pixels ({error})"
+            cause = f"`{architecture}` cannot take images of {side} pixels ({error})"
             raise SetupError(cause, "Choose another side, as in `pixels:224`.") from None
 
-    def maps(self, pictures: Tensor) -> Tensor:
-        return self.model.forward_features(pictures)
+    def maps(self, images: Tensor) -> Tensor:
+        return self.model.forward_features(images)
 
-    def pooled(self, maps: Tensor) -> Tensor:
+    def pool(self, maps: Tensor) -> Tensor:
         return self.model.forward_head(maps)
 
     def on_grid(self, maps: Tensor) -> Tensor:

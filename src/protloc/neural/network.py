@@ -1,4 +1,4 @@
-"""A body that describes a picture, and the linear layer that classifies the description."""
+"""A body that describes an image, and the linear layer that classifies the description."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -10,23 +10,23 @@ from torch.nn import functional
 
 #: Which planes (protein, then nucleus and body as far as there are any) are red, green and blue.
 COLOURS = {1: [0, 0, 0], 2: [0, 0, 1], 3: [2, 0, 1]}
-#: Pixels in a batch that is only scored: 32 pictures of the paper's size.
+#: Pixels in a batch that is only scored: 32 images of the paper's size.
 BATCH_PIXELS = 32 * 224**2
 
 
 class Body(nn.Module):
-    """From normalised colour pictures to `width` numbers each, in two steps that Grad-CAM parts."""
+    """From normalised colour images to `width` numbers each, in two steps for Grad-CAM."""
 
     width: int
 
-    def maps(self, pictures: Tensor) -> Tensor:
+    def maps(self, images: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def pooled(self, maps: Tensor) -> Tensor:
+    def pool(self, maps: Tensor) -> Tensor:
         return maps.mean(dim=(2, 3))
 
     def on_grid(self, maps: Tensor) -> Tensor:
-        """As picture, channel, y, x."""
+        """As image, channel, y, x."""
         return maps
 
 
@@ -46,26 +46,26 @@ class Network(nn.Module):
         self.register_buffer("std", torch.tensor(std).view(3, 1, 1))
 
     def forward(self, X: np.ndarray) -> Tensor:
-        return self.head(self.body.pooled(self._maps(X)))
+        return self.head(self.body.pool(self._maps(X)))
 
     def _maps(self, X: np.ndarray) -> Tensor:
         colours = torch.from_numpy(X[:, COLOURS[X.shape[1]]]).to(self.mean.device)
-        pictures = (colours / 255 - self.mean) / self.std
-        return self.body.maps(pictures.contiguous(memory_format=torch.channels_last))
+        images = (colours / 255 - self.mean) / self.std
+        return self.body.maps(images.contiguous(memory_format=torch.channels_last))
 
     @torch.no_grad()
     def describe(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each picture's description, and its logits."""
+        """Each image's description, and its logits."""
         self.eval()
-        vectors = torch.cat([self.body.pooled(self._maps(batch)) for batch in _batches(X)])
+        vectors = torch.cat([self.body.pool(self._maps(batch)) for batch in _batches(X)])
         return vectors.cpu().numpy(), self.head(vectors).cpu().numpy().astype(float)
 
     def grad_cam(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Selvaraju et al. (2017) on the last maps, for a weighted sum of each picture's logits."""
+        """Selvaraju et al. (2017) on the last maps, for a weighted sum of each image's logits."""
         self.eval()
         with torch.no_grad():
             maps = torch.cat([self._maps(batch) for batch in _batches(X)])
-        logits = self.head(self.body.pooled(maps.requires_grad_()))
+        logits = self.head(self.body.pool(maps.requires_grad_()))
         (slopes,) = torch.autograd.grad(logits, maps, torch.from_numpy(weights).to(logits))
         importance = self.body.on_grid(slopes).mean(dim=(2, 3), keepdim=True)
         heat = (importance * self.body.on_grid(maps.detach())).sum(dim=1, keepdim=True).relu()

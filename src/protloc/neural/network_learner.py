@@ -10,9 +10,9 @@ from scipy.special import expit, softmax
 from protloc.core.caching import cache_file, code_digest, digest
 from protloc.core.errors import SetupError
 from protloc.learning.base import Context, ImageLearner, Scores, set_numbers
-from protloc.learning.class_distances import ClassDistances, sign_weights
+from protloc.learning.class_distances import ClassDistances, novelty_weights
 from protloc.learning.scaling import Scaler
-from protloc.learning.tuning import calibrate, sample_lines
+from protloc.learning.tuning import calibrate, subsample
 from protloc.learning.validation import check_counts, check_positive
 from protloc.neural.network import Network, best_device
 from protloc.neural.training import Schedule, Training
@@ -59,20 +59,23 @@ class NetworkLearner(ImageLearner):
         train, held = _hold_out(sets, context, self.random_state)
         self._train(X, truth, train, held)
 
-        train = train[sample_lines(sets[train], MAX_DESCRIBED, self.random_state)]
-        lines = np.r_[train, held]
-        vectors, logits = self._network.describe(X[lines])
+        train = train[subsample(sets[train], MAX_DESCRIBED, self.random_state)]
+        samples = np.r_[train, held]
+        vectors, logits = self._network.describe(X[samples])
         self.scaler_ = Scaler().fit(vectors[: len(train)])
         vectors = self.scaler_.transform(vectors)
         self.distances_ = ClassDistances().fit(vectors[: len(train)], sets[train])
-        signs, logits = self.distances_.signs(vectors[len(train) :]), logits[len(train) :]
-        self.sign_weights_, self.slope_ = sign_weights(signs), 1.0
+        measures, logits = (
+            self.distances_.novelty_measures(vectors[len(train) :]),
+            logits[len(train) :],
+        )
+        self.sign_weights_, self.slope_ = novelty_weights(measures), 1.0
         if not self.multilabel_ and len(np.unique(sets[held])) > 1:
             self.slope_ = calibrate(logits, truth[held].argmax(axis=1))[0]
 
-        all_logits, all_signs = np.full(truth.shape, np.nan), np.full((len(X), 3), np.nan)
-        all_logits[held], all_signs[held] = logits, signs
-        return self._calibrated(all_logits, all_signs)
+        all_logits, all_measures = np.full(truth.shape, np.nan), np.full((len(X), 3), np.nan)
+        all_logits[held], all_measures[held] = logits, measures
+        return self._to_scores(all_logits, all_measures)
 
     def _check_parameters(self) -> None:
         check_counts(self, "epochs", "patience", "batch_size")
@@ -114,11 +117,13 @@ class NetworkLearner(ImageLearner):
 
     def _scores(self, X: np.ndarray) -> Scores:
         vectors, logits = self._network.describe(X)
-        return self._calibrated(logits, self.distances_.signs(self.scaler_.transform(vectors)))
+        return self._to_scores(
+            logits, self.distances_.novelty_measures(self.scaler_.transform(vectors))
+        )
 
-    def _calibrated(self, logits: np.ndarray, signs: np.ndarray) -> Scores:
+    def _to_scores(self, logits: np.ndarray, measures: np.ndarray) -> Scores:
         probability = expit(logits) if self.multilabel_ else softmax(self.slope_ * logits, axis=1)
-        return Scores(probability, signs @ self.sign_weights_)
+        return Scores(probability, measures @ self.sign_weights_)
 
     def _attention(self, X: np.ndarray, labels: np.ndarray) -> np.ndarray:
         # A softmax ignores what all its logits share, so that is no evidence.
@@ -127,7 +132,7 @@ class NetworkLearner(ImageLearner):
 
 
 def _hold_out(sets: np.ndarray, context: Context, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Lines to train on, and real lines of other groups, from as many classes as can be."""
+    """Samples to train on, and real samples of other groups, from as many classes as can be."""
     rarest = min(len(np.unique(context.groups[sets == each])) for each in np.unique(sets))
     splits = inner_splits(
         sets, context.groups, int(np.clip(rarest, FEWEST_PARTS, MOST_PARTS)), seed

@@ -1,4 +1,4 @@
-"""Each cell's picture, for the learners that are networks."""
+"""Each cell's image, for the learners that are networks."""
 
 from collections.abc import Collection, Sequence
 from typing import Self
@@ -39,17 +39,17 @@ class Pixels(FeatureSet):
 
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         shown = [role for role in (*self.needs, *self.uses) if role in roles]
-        pictures = [self._picture(crop, shown) for crop in crops]
-        return FeatureTable((), np.empty((len(crops), 0), np.float32), {PIXELS: pictures})
+        images = [self._image(crop, shown) for crop in crops]
+        return FeatureTable((), np.empty((len(crops), 0), np.float32), {PIXELS: images})
 
-    def _picture(self, crop: Crop, roles: Sequence[Role]) -> np.ndarray:
+    def _image(self, crop: Crop, roles: Sequence[Role]) -> np.ndarray:
         square = Square(crop, self.side)
-        planes = np.array([square.picture(crop.channels[role]) for role in roles])
+        planes = np.array([square.image(crop.channels[role]) for role in roles])
         return np.rint(255 * planes).astype(np.uint8)
 
 
 class Thumbnails(Encoder):
-    """What a learner that is no network makes of pictures."""
+    """Shrinks the images to features, for a learner that is not a network."""
 
     kind = PIXELS
 

@@ -77,32 +77,32 @@ class ThreeBranches(Body):
     def __init__(self, width: float = 1.0) -> None:
         super().__init__()
 
-        def narrowed(channels: int, step: int = 2) -> int:
+        def scale_width(channels: int, step: int = 2) -> int:
             return step * ceil(width * channels / step)
 
         # With fewer channels in ResNet's strided shortcuts, torch's backward pass aborts on CPUs.
-        residual = [narrowed(channels, 16) for channels in RESIDUAL_CHANNELS]
-        plain = [narrowed(channels) for channels, _ in PLAIN_MODULES]
+        residual = [scale_width(channels, 16) for channels in RESIDUAL_CHANNELS]
+        plain = [scale_width(channels) for channels, _ in PLAIN_MODULES]
         block: Any = BasicBlock  # timm's annotations do not fit its own use.
         self.residual: Any = ResNet(
             block, (2, 2, 2, 2), num_classes=0, channels=tuple(residual), zero_init_last=False
         )
         self.plain = Plain(plain)
-        self.dense = DenseNet(narrowed(GROWTH), (6, 12, 24, 16), num_classes=0)
+        self.dense = DenseNet(scale_width(GROWTH), (6, 12, 24, 16), num_classes=0)
         self.exchanges = nn.ModuleList(map(Exchange, residual[1:3], plain[2:4]))
-        last = narrowed(COMPRESSED)
+        last = scale_width(COMPRESSED)
         self.compress_pair = _compression(residual[-1] + plain[-1], 2 * last)
         self.compress_dense = _compression(self.dense.num_features, last)
         self.width = 3 * last
 
-    def maps(self, pictures: Tensor) -> Tensor:
+    def maps(self, images: Tensor) -> Tensor:
         resnet = self.residual
-        residual = resnet.layer1(resnet.maxpool(resnet.act1(resnet.bn1(resnet.conv1(pictures)))))
-        plain = self.plain(self.plain(pictures, 0), 1)
+        residual = resnet.layer1(resnet.maxpool(resnet.act1(resnet.bn1(resnet.conv1(images)))))
+        plain = self.plain(self.plain(images, 0), 1)
         residual, plain = self.exchanges[0](resnet.layer2(residual), self.plain(plain, 2))
         residual, plain = self.exchanges[1](resnet.layer3(residual), self.plain(plain, 3))
         pair = self.compress_pair(torch.cat([resnet.layer4(residual), self.plain(plain, 4)], dim=1))
-        return torch.cat([self.compress_dense(self.dense.forward_features(pictures)), pair], dim=1)
+        return torch.cat([self.compress_dense(self.dense.forward_features(images)), pair], dim=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""A cell as the square picture that a network takes."""
+"""A cell as the square image that a network takes."""
 
 from dataclasses import dataclass
 
@@ -21,16 +21,16 @@ class Square:
 
     def cover(self, mask: np.ndarray) -> Image:
         """The share of each pixel that lies in both the cell and `mask`."""
-        return self._redrawn(mask.astype(np.float32))
+        return self._resize(mask.astype(np.float32))
 
-    def picture(self, image: np.ndarray) -> Image:
+    def image(self, image: np.ndarray) -> Image:
         """From 0 to 1 whatever the gain, and black outside the cell."""
-        plane = np.maximum(self._redrawn(np.asarray(image, np.float32)), 0)
+        plane = np.maximum(self._resize(np.asarray(image, np.float32)), 0)
         cover = self.cover(self.crop.mask)
         white = np.percentile(plane[cover >= cover.max() / 2], WHITE) or plane.max()
         return np.minimum(plane / white, 1) if white > 0 else plane
 
-    def _redrawn(self, image: Image) -> Image:
+    def _resize(self, image: Image) -> Image:
         left, top, width, height = cv2.boundingRect(self.crop.mask.astype(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         zoom = self.side / max(width, height)

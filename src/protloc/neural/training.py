@@ -24,12 +24,12 @@ MOMENTUM, WEIGHT_DECAY = 0.9, 1e-4
 STAGES = 4
 #: Our addition: VGG has no normalisation, and at the paper's rate one steep batch can ruin it.
 MAX_GRADIENT = 5.0
-#: How many pictures the statistics of batch normalisation are taken from after each epoch.
-NORMALISING_PICTURES = 128
+#: How many images the statistics of batch normalisation are taken from after each epoch.
+NORMALISING_IMAGES = 128
 CHECKPOINT_SECONDS = 60
 
-#: Pictures, and a boolean column for each class.
-Labelled = tuple[np.ndarray, np.ndarray]
+#: Images, and a boolean column for each class.
+Dataset = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,19 +55,19 @@ class Training:
         self.losses = np.zeros((0, 2))
         self.best: dict[str, Tensor] = {}
 
-    def run(self, train: Labelled, held_out: Labelled) -> dict[str, Tensor]:
+    def run(self, train: Dataset, held_out: Dataset) -> dict[str, Tensor]:
         """The weights of the epoch with the least held-out loss; of the last, if none is held."""
         self._resume()
         saved = time.monotonic()
         left = range(len(self.losses), self.schedule.epochs)
         for epoch in progress(left, len(left), "Training the network"):
-            if self._finished():
+            if self._is_finished():
                 break
             losses = self._epoch(epoch, *train), self._held_out_loss(*held_out)
             self.losses = np.vstack([self.losses, losses])
             if self._epochs_since_best() == 0:
                 self.best = _compact(self.network.state_dict())
-            if self._finished() or time.monotonic() - saved >= CHECKPOINT_SECONDS:
+            if self._is_finished() or time.monotonic() - saved >= CHECKPOINT_SECONDS:
                 self._save()
                 saved = time.monotonic()
         return self.best
@@ -76,33 +76,33 @@ class Training:
         held = self.losses[::-1, 1]
         return 0 if np.isnan(held).all() else int(np.nanargmin(held))
 
-    def _finished(self) -> bool:
+    def _is_finished(self) -> bool:
         stalled = self._epochs_since_best() >= self.schedule.patience
         return stalled or len(self.losses) >= self.schedule.epochs
 
     def _epoch(self, epoch: int, X: np.ndarray, truth: np.ndarray) -> float:
         rng = np.random.default_rng([self.schedule.seed, epoch])
         torch.manual_seed(int(rng.integers(2**63)))
-        # Even batches, because batch normalisation fails on a last one of a few pictures.
+        # Even batches, because batch normalisation fails on a last one of a few images.
         batches = np.array_split(rng.permutation(len(X)), ceil(len(X) / self.schedule.batch_size))
         self.network.train()
         total = torch.zeros((), device=best_device())
-        for step, lines in enumerate(batches, epoch * len(batches)):
+        for step, batch in enumerate(batches, epoch * len(batches)):
             stage = STAGES * step // (self.schedule.epochs * len(batches))
             self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate / 2**stage
             with training_precision(best_device()):
-                logits = self.network(turned(X[lines], rng))
-            loss = self._loss(logits.float(), truth[lines])
+                logits = self.network(augment(X[batch], rng))
+            loss = self._loss(logits.float(), truth[batch])
             self.optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
             self.optimiser.step()
-            total += loss.detach() * len(lines)
+            total += loss.detach() * len(batch)
         if not total.isfinite():
             raise SetupError("The network's training diverged", "Lower its `learning_rate`.")
         # Running statistics lag behind the weights, badly when an epoch has few steps.
-        sample = batches[: ceil(NORMALISING_PICTURES / self.schedule.batch_size)]
-        update_bn((turned(X[lines], rng) for lines in sample), self.network)
+        first_batches = batches[: ceil(NORMALISING_IMAGES / self.schedule.batch_size)]
+        update_bn((augment(X[batch], rng) for batch in first_batches), self.network)
         return float(total) / len(X)
 
     def _held_out_loss(self, X: np.ndarray, truth: np.ndarray) -> float:
@@ -120,7 +120,7 @@ class Training:
         if self.checkpoint is None:
             return
         groups = {"best": self.best, "history": {"losses": torch.from_numpy(self.losses)}}
-        if not self._finished():
+        if not self._is_finished():
             groups["last"] = self.network.state_dict()
             groups["momentum"] = {
                 name: self.optimiser.state[parameter]["momentum_buffer"]
@@ -149,15 +149,15 @@ class Training:
             return {k.removeprefix(prefix): v for k, v in flat.items() if k.startswith(prefix)}
 
         self.best, self.losses = group("best"), flat["history/losses"].numpy()
-        if not self._finished():
+        if not self._is_finished():
             self.network.load_state_dict(group("last"))
             for name, momentum in group("momentum").items():
                 parameter = self.network.get_parameter(name)
                 self.optimiser.state[parameter]["momentum_buffer"] = momentum.to(parameter)
 
 
-def turned(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each picture in one of the eight ways that flips and quarter turns can lay it."""
+def augment(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each image in a random one of its eight flips and quarter turns."""
     flipped = [each[..., ::-1] if rng.integers(2) else each for each in X]
     return np.array([np.rot90(each, int(rng.integers(4)), axes=(1, 2)) for each in flipped])
 

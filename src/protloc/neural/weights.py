@@ -39,7 +39,7 @@ class Weights:
     file: Path
     #: timm's name for the network.
     architecture: str
-    #: Of red, green and blue from 0 to 1, in the pictures that it was trained on.
+    #: Of red, green and blue from 0 to 1, in the images that it was trained on.
     mean: tuple[float, ...] = IMAGENET_DEFAULT_MEAN
     std: tuple[float, ...] = IMAGENET_DEFAULT_STD
 
@@ -72,13 +72,13 @@ class Weights:
             if not fits and not name.endswith("num_batches_tracked"):
                 raise SetupError(
                     f"The weights `{self.name}` do not fit this network at `{name}`",
-                    "Choose other weights, or the picture size that they were made for.",
+                    "Choose other weights, or the image size that they were made for.",
                 )
         network.load_state_dict(tensors, strict=False)
 
 
 def backbone(architecture: str, side: int) -> nn.Module:
-    """An untrained timm network from pictures of that side to one vector."""
+    """An untrained timm network from images of that side to one vector."""
     # timm would also take an address here, and fetch it.
     if ":" in architecture or not timm.is_model(architecture):
         raise SetupError(f"timm has no network `{architecture}`", "Upgrade timm.")
@@ -92,7 +92,7 @@ def find_weights(name: str) -> Weights:
     """By a folder, a repository of the hub (`owner/model`) or a name that timm knows."""
     config, file = _fetch(name, CONFIG), _fetch(name, TENSORS)
     try:
-        return _described(name, file, json.loads(config.read_bytes()))
+        return _parse_config(name, file, json.loads(config.read_bytes()))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise SetupError(
             f"`{name}` is neither a timm model nor DINOv2",
@@ -101,7 +101,7 @@ def find_weights(name: str) -> Weights:
         ) from None
 
 
-def _described(name: str, file: Path, config: Mapping[str, Any]) -> Weights:
+def _parse_config(name: str, file: Path, config: Mapping[str, Any]) -> Weights:
     if config.get("model_type") == "dinov2":
         return Weights(name, file, f"vit_{DINOV2_BY_WIDTH[config['hidden_size']]}_patch14_dinov2")
     colours = {key: tuple(config["pretrained_cfg"][key]) for key in ("mean", "std")}
