@@ -16,7 +16,7 @@ from protloc.io.inputs import open_input
 from protloc.learning.fusion import EMBEDDING
 from protloc.model.parts import feature_set
 from protloc.model.recipe import load_recipe
-from protloc.neural.embedding import Picture
+from protloc.neural.embedding import CellImage
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.rows import segment_row
 from protloc.pipeline.settings import Settings
@@ -33,7 +33,7 @@ def _ours(crops: list[Crop]) -> FeatureTable:
 def plain_embedding(crops: list[Crop]) -> FeatureTable:
     """timm's forward pass, a picture at a time: all patches, all blocks, the class token."""
     features = feature_set("embedding")
-    values = torch.cat([features.model(features.colours([Picture.of(crop)])) for crop in crops])
+    values = torch.cat([features.model(features.colours([CellImage.of(crop)])) for crop in crops])
     return FeatureTable(tuple(f"{EMBEDDING}{i}" for i in range(values.shape[1])), values.numpy())
 
 

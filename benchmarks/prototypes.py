@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.artmap import accuracies, measure
 from protloc.learning.examples import label_matrix
-from protloc.learning.tuning import sample_lines
+from protloc.learning.tuning import subsample
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.pipeline.dataset import Dataset
 
@@ -26,7 +26,7 @@ def from_few(dataset: Dataset, recipe: Recipe, count: int) -> float:
     truth = label_matrix(examples.labels, examples.classes())
     y, scores = truth.argmax(axis=1), []
     for draw in range(DRAWS):
-        chosen = sample_lines(y, count * truth.shape[1], draw)
+        chosen = subsample(y, count * truth.shape[1], draw)
         called = recipe.classifier().fit(examples.take(chosen)).predict(examples.features).labels
         scores.append(np.delete((called == truth).all(axis=1), chosen).mean())
     return float(np.mean(scores))

@@ -8,7 +8,7 @@ import numpy as np
 from protloc.evaluation.folds import main_split
 from protloc.io.inputs import open_input
 from protloc.learning.examples import Examples
-from protloc.learning.tuning import sample_lines
+from protloc.learning.tuning import subsample
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Settings
@@ -22,7 +22,7 @@ def with_pool(examples: Examples, wrong: float | None, seed: int) -> Examples:
     """A few trusted cells, and the others in tier 2. A wrong label is any other class."""
     rng, classes, y = np.random.default_rng(seed), examples.classes(), examples.set_numbers()
     tiers = np.full(len(y), 2)
-    tiers[sample_lines(y, TRUSTED_A_CLASS * len(classes), seed)] = 1
+    tiers[subsample(y, TRUSTED_A_CLASS * len(classes), seed)] = 1
     spoilt = (tiers == 2) & (rng.random(len(y)) < (wrong or 0))
     y = (y + spoilt * rng.integers(1, len(classes), len(y))) % len(classes)
     labels = [

@@ -8,20 +8,17 @@ from protloc.learning.base import Learner, Scores, Selector
 
 
 class NearestMean(Learner):
-    def fit(self, X, y, context=None):
-        self.classes_ = np.unique(y)
-        self.means_ = np.array([X[y == name].mean(axis=0) for name in self.classes_])
+    def _fit(self, X, y, context):
+        self.means_ = np.array([X[y == name].mean(axis=0) for name in np.unique(y)])
         self.seen_ = X
         self.labels_ = y
-        self.names_ = context and context.names
-        return self
+        self.names_ = context.names
 
-    def scores(self, X):
+    def _scores(self, X):
         distances = cdist(X, self.means_)
         return Scores(softmax(-distances, axis=1), distances.min(axis=1))
 
 
 class BestColumn(Selector):
-    def fit(self, X, y, context=None):
-        self.columns_ = np.array([np.abs(X[y == 0].mean(axis=0) - X[y != 0].mean(axis=0)).argmax()])
-        return self
+    def _select(self, X, y, context):
+        return np.array([np.abs(X[y == 0].mean(axis=0) - X[y != 0].mean(axis=0)).argmax()])

@@ -13,7 +13,13 @@ from protloc.core.locations import parse_label_sets
 from protloc.io.options import Unmixing
 from protloc.learning.classifier import Classifier
 from protloc.learning.examples import Examples
-from protloc.learning.teaching import emphasised, extended, joined, learns_incrementally, superseded
+from protloc.learning.teaching import (
+    find_superseded,
+    join_examples,
+    learns_incrementally,
+    oversample,
+    update_classifier,
+)
 from protloc.model.imaging import Imaging
 from protloc.model.model import Model
 from protloc.model.portraits import Portrait
@@ -136,27 +142,27 @@ def _taught(model: Model, training_set: TrainingSet, seed: int) -> Model:
     incremental = learns_incrementally(model.classifier, new)
     if model.memory is None:
         if incremental:
-            return replace(model, classifier=extended(model.classifier, new))
+            return replace(model, classifier=update_classifier(model.classifier, new))
         raise InputError(
             f"The model {model.name} keeps no measurements of its training cells to add to",
             "Put the old and the new images in one sheet, and use `protloc train`.",
         )
     reach = np.inf if model.imaging.unit == "image" else model.imaging.scale / 2
-    kept = ~superseded(model.memory, new, reach)
+    kept = ~find_superseded(model.memory, new, reach)
     old = TrainingSet(model.memory, model.proteins, model.portraits).take(kept)
     taught = np.r_[np.arange(len(kept))[kept] >= len(kept) - model.n_taught, [True] * len(new)]
     # A learner cannot forget one line, so a cell that is labelled again means fitting again.
     incremental = incremental and bool(kept.all())
     if incremental:
-        classifier = extended(model.classifier, new)
+        classifier = update_classifier(model.classifier, new)
         training_set = _numbered(training_set, int(classifier.lines_[-len(new)]))
     whole = TrainingSet(
-        joined(old.examples, new),
+        join_examples(old.examples, new),
         model.proteins,
         old.portraits + training_set.portraits,
     )
     if not incremental:
-        classifier = clone(model.classifier).fit(emphasised(whole.examples, taught))
+        classifier = clone(model.classifier).fit(oversample(whole.examples, taught))
         whole = _numbered(whole)
     return _remembering(replace(model, classifier=classifier), whole, taught, seed)
 

@@ -9,8 +9,8 @@ from protloc.core.cells import FIELD
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.core.records import evenly_spaced
 from protloc.io.sheets.sheet import Sheet
+from protloc.learning.base import ImageLearner
 from protloc.learning.classifier import Classifier
-from protloc.learning.pictures import PictureLearner
 from protloc.pipeline.rows import Plan, measure_row
 
 MAX_CALLS, CELLS_A_CALL = 12, 3
@@ -23,7 +23,7 @@ def attention_maps(
 
     Each is its row of `cells`, the protein as the network saw it, and the map.
     """
-    if classifier is None or cells.empty or not isinstance(classifier.learner_, PictureLearner):
+    if classifier is None or cells.empty or not isinstance(classifier.learner_, ImageLearner):
         return []
     named = cells[~cells["predicted"].isin([UNKNOWN, NO_SIGNAL])]
     named = named.sort_values("confidence", ascending=False, kind="stable")
