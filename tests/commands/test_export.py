@@ -79,8 +79,9 @@ def test_rows_without_wells_are_not_pooled_and_shared_features_stay_apart(tmp_pa
     assert list(profiles["Metadata_Well"]) == ["row00001", "row00002"]
     assert profiles["Cells_histogram_mean"].equals(profiles["Cells_histogram_mean_2"])
     assert anndata.read_h5ad(protloc.export(out, to="anndata")["anndata"]).shape == (8, 14)
-    with pytest.raises(protloc.InputError, match="keeps no outlines"):
-        protloc.export(out, to="geojson")
+    assert [
+        len(objects(path)) for path in protloc.export(out, to="geojson")["geojson"].iterdir()
+    ] == [4, 4]
 
 
 def test_anndata_holds_features_calls_and_the_sheet(located, folder):
