@@ -48,7 +48,7 @@ __all__ = [
     "segment",
     "train",
 ]
-_HOMES = {
+_MODULES = {
     "Model": "model.model",
     "Result": "runs.result",
     "compare": "commands.compare",
@@ -70,9 +70,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'protloc' has no attribute {name!r}")
-    return getattr(import_module(f"protloc.{_HOMES[name]}"), name)
+    return getattr(import_module(f"protloc.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -101,7 +101,7 @@ def test_gain_and_bit_depth_change_nothing(features, roles, gain):
         np.testing.assert_allclose(scaled, plain, rtol=2e-3, atol=2e-3)
 
 
-def test_a_line_depends_on_its_own_cell_alone(features, roles):
+def test_a_row_depends_on_its_own_cell_alone(features, roles):
     alone = features.measure([cell(roles)], roles)
     pair = features.measure([cell(roles, seed=1), cell(roles)], roles)
     both = [(alone.values, pair.values), *((a, pair.arrays[k]) for k, a in alone.arrays.items())]

@@ -12,7 +12,7 @@ MASK = np.hypot(Y, X) < 35
 
 def test_a_worked_example():
     bands = np.zeros((10, 12), int)
-    bands[:2, :2] = 1  # area 4, contour 8, in the picture's corner
+    bands[:2, :2] = 1  # area 4, contour 8, in the image's corner
     bands[4, :6] = 1  # area 6, contour 14
     bands[5:, :8] = 12  # area 40, contour 26, touching the line
     described = describe_bands(bands)

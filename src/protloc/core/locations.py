@@ -7,7 +7,7 @@ LabelSet = frozenset[str]
 
 UNKNOWN = "unknown"
 NO_SIGNAL = "no signal"
-#: A class like any other, except that cells called so do not speak for their image.
+#: A class like any other, except that cells called so are left out of their image's result.
 ARTEFACT = "artefact"
 
 #: The Human Protein Atlas's locations.

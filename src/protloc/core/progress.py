@@ -13,6 +13,6 @@ console = Console(stderr=True)
 
 
 def progress(items: Iterable[Item], total: int, doing: str) -> Iterable[Item]:
-    """The items, with a progress bar if somebody is watching."""
-    watched = console.is_terminal or console.is_jupyter
-    return track(items, doing, total, console=console, transient=True, disable=not watched)
+    """The items, with a progress bar in a terminal or a notebook."""
+    is_interactive = console.is_terminal or console.is_jupyter
+    return track(items, doing, total, console=console, transient=True, disable=not is_interactive)

@@ -1,7 +1,7 @@
 """Small tables as NumPy structured arrays.
 
 Each field's cells pass through several of them, and pandas takes longer over a table of a few
-lines than measuring a cell does.
+rows than measuring a cell does.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ NO_RECORDS: Records = np.empty(0, [])
 
 
 def records(columns: Mapping[str, Any]) -> Records:
-    """The first column gives the length. Others may be one value for all lines."""
+    """The first column gives the length. Others may be one value for all rows."""
     arrays = {name: np.asarray(column) for name, column in columns.items()}
     kinds = [(name, array.dtype) for name, array in arrays.items()]
     table = np.empty(len(next(iter(arrays.values()))), kinds)
@@ -25,11 +25,11 @@ def records(columns: Mapping[str, Any]) -> Records:
     return table
 
 
-def from_rows(lines: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
+def from_rows(rows: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
     """`kinds` has each column's name and type."""
     return records(
         {
-            name: np.array([line[n] for line in lines], kind)
+            name: np.array([row[n] for row in rows], kind)
             for n, (name, kind) in enumerate(kinds.items())
         }
     )
@@ -40,5 +40,5 @@ def with_columns(table: Records, columns: Mapping[str, Any]) -> Records:
 
 
 def evenly_spaced(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Up to `count` lines, evenly from first to last."""
+    """Up to `count` rows, evenly from first to last."""
     return table.iloc[np.linspace(0, len(table) - 1, min(count, len(table))).round().astype(int)]

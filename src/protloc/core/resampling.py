@@ -1,4 +1,4 @@
-"""Pictures at another size."""
+"""Resizing images."""
 
 import cv2
 import numba

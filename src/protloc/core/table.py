@@ -1,4 +1,4 @@
-"""Feature values that travel with their names."""
+"""Feature values with their names."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """One line for each cell. `values` is finite."""
+    """One row for each cell. `values` is finite."""
 
     names: tuple[str, ...]
     values: NDArray[np.float32]
@@ -19,15 +19,15 @@ class FeatureTable:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, lines: np.ndarray) -> "FeatureTable":
-        """The lines picked by an index array or a boolean mask."""
-        lines = np.arange(len(self))[lines]
-        arrays = {name: [each[i] for i in lines] for name, each in self.arrays.items()}
-        return FeatureTable(self.names, self.values[lines], arrays)
+    def take(self, indices: np.ndarray) -> "FeatureTable":
+        """The cells picked by an index array or a boolean mask."""
+        indices = np.arange(len(self))[indices]
+        arrays = {name: [each[i] for i in indices] for name, each in self.arrays.items()}
+        return FeatureTable(self.names, self.values[indices], arrays)
 
     @staticmethod
     def stack(tables: Sequence["FeatureTable"]) -> "FeatureTable":
-        """The lines of several tables with the same features."""
+        """The cells of several tables with the same features."""
         first = tables[0]
         arrays = {name: [a for t in tables for a in t.arrays[name]] for name in first.arrays}
         return FeatureTable(first.names, np.concatenate([t.values for t in tables]), arrays)

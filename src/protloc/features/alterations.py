@@ -21,11 +21,13 @@ NOISE, BLUR, FINEST = (0.005, 0.06), (0.4, 1.5), 64
 def add_noise(crop: Crop, rng: np.random.Generator) -> Crop:
     share = rng.uniform(*NOISE) * max(crop.scale / FINEST, 1)
 
-    def noisy(image: Image) -> Image:
+    def with_noise(image: Image) -> Image:
         spread = share * quantile(np.abs(image[crop.mask]), 0.999)
         return image + spread * rng.standard_normal(image.shape, np.float32)
 
-    return replace(crop, channels={role: noisy(image) for role, image in crop.channels.items()})
+    return replace(
+        crop, channels={role: with_noise(image) for role, image in crop.channels.items()}
+    )
 
 
 def defocus(crop: Crop, rng: np.random.Generator) -> Crop:
@@ -47,15 +49,15 @@ def perturb_masks(crop: Crop, rng: np.random.Generator) -> Crop:
             min(diameter, 2 * crop.scale),
             min(nuclear_diameter, crop.scale),
         )
-    mask = _moved(crop.mask, diameter, rng)
+    mask = _move_contour(crop.mask, diameter, rng)
     if crop.nucleus is None:
         return replace(crop, mask=mask)
-    nucleus = _moved(crop.nucleus, nuclear_diameter, rng)
+    nucleus = _move_contour(crop.nucleus, nuclear_diameter, rng)
     mask = mask | crop.nucleus
     return replace(crop, mask=mask, nucleus=nucleus & mask)
 
 
-def _moved(mask: Mask, diameter: float, rng: np.random.Generator) -> Mask:
+def _move_contour(mask: Mask, diameter: float, rng: np.random.Generator) -> Mask:
     if not mask.any():
         return mask
     knots = rng.uniform(-1, 1, [round(2.5 * side / diameter) + 2 for side in mask.shape])

@@ -45,7 +45,7 @@ class FeatureSet(ABC):
 
     @abstractmethod
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
-        """One line for each crop, of which there may be none."""
+        """One row for each crop. `crops` may be empty."""
 
 
 class CellwiseFeatureSet(FeatureSet):
@@ -57,6 +57,6 @@ class CellwiseFeatureSet(FeatureSet):
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         names = self.names(roles)
         values = np.empty((len(crops), len(names)), np.float32)
-        for line, crop in zip(values, crops, strict=True):
-            line[:] = self.measure_one(crop)
+        for row, crop in zip(values, crops, strict=True):
+            row[:] = self.measure_one(crop)
         return FeatureTable(names, values)

@@ -58,10 +58,10 @@ class View:
 
     @cached_property
     def weights(self) -> Image:
-        """A line of weights for each region, over `pixels`."""
+        """A row of weights for each region, over `pixels`."""
         return as_weights(self.inside(self.regions))
 
-    def smoothed(self, sigma: float, count: int | None = None) -> Image:
+    def smooth(self, sigma: float, count: int | None = None) -> Image:
         """The first `count` channels, blurred without mixing in what is outside the cell."""
         smooth = np.empty_like(self.channels[:count])
         for channel, plane in zip(self.channels, smooth, strict=False):
@@ -69,12 +69,12 @@ class View:
         smooth *= 1 / (blur(self.cover, sigma) + 1e-6)
         return smooth
 
-    def halved(self) -> "View":
+    def downsample(self) -> "View":
         return View(self.references, halve(self.channels), halve(self.regions))
 
 
 def as_weights(regions: Image) -> Image:
-    """Lines that each sum to 1. The first is the whole cell, of which the others borrow."""
+    """Rows that each sum to 1. The first is the whole cell; the others get a small share of it."""
     weights = regions + BORROWED * regions[0]
     weights *= 1 / weights.sum(axis=1, keepdims=True)
     return weights

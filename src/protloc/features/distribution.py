@@ -17,7 +17,7 @@ GRAINS = (1, 2, 4, 7)
 def amounts(view: View, smooth: Image) -> dict[str, np.ndarray]:
     """How much protein each region has, how evenly, and how it follows the references.
 
-    Here and below, `smooth` has a line of values inside the cell for each channel.
+    Here and below, `smooth` has a row of values inside the cell for each channel.
     """
     roots = np.sqrt(smooth + FLOOR)
     means = (view.weights @ roots.T).astype(float)
@@ -38,7 +38,7 @@ def quantiles(view: View, smooth: Image) -> dict[str, np.ndarray]:
     ranks = weights.cumsum(axis=1, dtype=float)
     found = values[np.minimum([rank.searchsorted(QUANTILES) for rank in ranks], len(values) - 1)]
     found = np.log(found.T / (weights @ values) + 0.1)
-    return {f"q{round(100 * q):02}": line for q, line in zip(QUANTILES, found, strict=True)}
+    return {f"q{round(100 * q):02}": row for q, row in zip(QUANTILES, found, strict=True)}
 
 
 def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
@@ -82,7 +82,7 @@ def reach(view: View, smooth: Image) -> dict[str, float]:
 def objects(view: View, protein: Image) -> dict[str, float]:
     """The number, size and shape of the patches that stand out, each weighed by its protein."""
     found: dict[str, float] = {}
-    floor, inside = view.smoothed(4, 1)[0], view.cover > 0.499
+    floor, inside = view.smooth(4, 1)[0], view.cover > 0.499
     for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
         excess = excess * inside
         count, labels = cv2.connectedComponents((excess > 0).view(np.uint8))

@@ -23,7 +23,7 @@ Statistics = dict[str, np.ndarray]
 def textures(views: Sequence[View]) -> tuple[Statistics, Statistics]:
     """Statistics of the detail about two pixels wide; those that need a large region come second.
 
-    Each has a line for each view, with a value for each of `BY_BRIGHTNESS` and of its regions.
+    Each has a row for each view, with a value for each of `BY_BRIGHTNESS` and of its regions.
     """
     means = np.stack([_mean_responses(view) for view in views], axis=1).astype(float)
     level, cube, size, blobs, ridges, holes, bend, slope, aligned, unaligned = means[:10]
@@ -55,7 +55,7 @@ def _pair_numbers(count: int) -> np.ndarray:
 
 
 def _mean_responses(view: View) -> np.ndarray:
-    """The responses that `textures` names (lines), in each region (columns)."""
+    """The responses that `textures` names (rows), in each region (columns)."""
     near, far = _roots(view, 0.8), _roots(view, 1.6)
     level, details = view.inside(near[0]), view.inside(near - far)
     detail, cover = details[0], view.weights[0]
@@ -68,7 +68,7 @@ def _mean_responses(view: View) -> np.ndarray:
         _slopes(view, near[0]),
         *(details[: i + 1] * details[i] for i in range(len(details))),
     ]
-    return np.concatenate([lines @ weights.T for lines in responses])
+    return np.concatenate([rows @ weights.T for rows in responses])
 
 
 def _derivative(image: Image, x: int, y: int) -> Image:
@@ -102,7 +102,7 @@ def _length(x: Image, y: Image) -> Image:
 
 def _roots(view: View, sigma: float) -> Image:
     """Square roots even out photon noise, and keep a few bright spots from deciding everything."""
-    smooth = view.smoothed(sigma)
+    smooth = view.smooth(sigma)
     smooth += FLOOR
     return np.sqrt(smooth, smooth)
 

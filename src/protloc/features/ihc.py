@@ -57,7 +57,7 @@ class Ihc(CellwiseFeatureSet):
         )
 
     def measure_one(self, crop: Crop) -> np.ndarray:
-        protein, dna = (_scaled(crop.channels[role], crop.mask) for role in self.needs)
+        protein, dna = (_normalise(crop.channels[role], crop.mask) for role in self.needs)
         grey = _bytes(protein)
         return np.concatenate(
             [
@@ -106,7 +106,7 @@ def binary_patterns(grey: np.ndarray, mask: Mask) -> np.ndarray:
     return np.bincount(codes[mask], minlength=256) / np.count_nonzero(mask)
 
 
-def _scaled(image: Image, mask: Mask) -> Image:
+def _normalise(image: Image, mask: Mask) -> Image:
     """From 0 to 1 inside the mask, and 0 outside."""
     inside = np.maximum(image, 0) * mask
     # Whole steps of 2^-16, so that the rounding errors of another gain do not reach the bands.

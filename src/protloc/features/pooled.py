@@ -45,17 +45,17 @@ class Pooled(FeatureSet):
     def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
         names = self.names(roles)
         values = np.empty((len(crops), len(names)), np.float32)
-        for line, crop in zip(values, crops, strict=True):
+        for row, crop in zip(values, crops, strict=True):
             pieces = tiles(crop)
             areas = np.array([np.count_nonzero(piece.mask) for piece in pieces])
             found = [np.concatenate([v for *_, v in _describe(piece, roles)]) for piece in pieces]
-            line[:] = areas / areas.sum() @ found
+            row[:] = areas / areas.sum() @ found
         return FeatureTable(names, values)
 
 
 @cache
 def _names(roles: frozenset[Role]) -> tuple[str, ...]:
-    """Measuring a stand-in keeps names and values from ever drifting apart."""
+    """The names come from measuring a one-pixel crop, so that they always match the values."""
     pixel = np.ones((1, 1), np.float32)
     channels = dict.fromkeys(("protein", *REFERENCES), pixel)
     found = _describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles)
@@ -65,7 +65,7 @@ def _names(roles: frozenset[Role]) -> tuple[str, ...]:
 def _describe(crop: Crop, roles: Collection[Role]) -> list[Statistic]:
     views = [standard_view(crop, roles)]
     while len(views) < len(OCTAVES):
-        views.append(views[-1].halved())
+        views.append(views[-1].downsample())
     regions = region_names(roles)
     return [*_distribution(views[1], regions), *_textures(views, regions)]
 
@@ -74,7 +74,7 @@ def _distribution(view: View, regions: tuple[str, ...]) -> Iterator[Statistic]:
     def within(wanted: slice, found: dict[str, np.ndarray]) -> Iterator[Statistic]:
         return ((regions[wanted], name, values[wanted]) for name, values in found.items())
 
-    planes = view.smoothed(0.6)
+    planes = view.smooth(0.6)
     protein, smooth = planes[0], view.inside(planes)
     amounts = distribution.amounts(view, smooth)
     # The whole cell's are 1 by construction.

@@ -34,7 +34,7 @@ class Spectra(CellwiseFeatureSet):
 
 
 def _spectrum(image: np.ndarray, mask: Mask, radii: tuple[int, ...]) -> np.ndarray:
-    """The volume lost between successive openings. Pixels outside the mask have no say."""
+    """The volume lost between successive openings. Pixels outside the mask are ignored."""
     inside = mask.astype(np.uint8) * np.uint8(255)
     eroded = image | ~inside
     volumes = [cv2.sumElems(image & inside)[0]]

@@ -24,7 +24,7 @@ REACH = 16
 
 
 class Surf(FeatureSet):
-    """A line of 64 numbers for each blob of the protein, strongest first. It has no columns."""
+    """A row of 64 numbers for each blob of the protein, strongest first. It has no columns."""
 
     name = "surf"
     scale_free = True
@@ -72,7 +72,7 @@ def describe_points(image: np.ndarray, points: np.ndarray) -> np.ndarray:
 
     if not len(points):
         return np.zeros((0, LENGTH))
-    # mahotas drops points whose window leaves the picture.
+    # mahotas drops points whose window leaves the image.
     margin = DETECTOR_MARGIN + ceil(REACH * points[:, 2].max())
     moved = points + np.array([margin, margin, 0, 0, 0])
     return surf.descriptors(np.pad(image, margin), moved, descriptor_only=True)

@@ -26,8 +26,8 @@ def surroundings(field: Field, cells: Cells, roles: Sequence[Role]) -> np.ndarra
 
 
 def _statistics(image: Image, far: Mask) -> np.ndarray:
-    lines = np.flatnonzero(far)
-    y, x = np.unravel_index(lines[:: len(lines) // SAMPLED_PIXELS + 1], far.shape)
+    indices = np.flatnonzero(far)
+    y, x = np.unravel_index(indices[:: len(indices) // SAMPLED_PIXELS + 1], far.shape)
     values = image[y, x].astype(float)
     across, down = image[y, x + 1] - values, image[y + 1, x] - values
     plane = np.column_stack([np.ones(len(y)), y / image.shape[0], x / image.shape[1]])

@@ -43,7 +43,7 @@ def draw_on_disc(crop: Crop) -> np.ndarray:
 
 
 def zernike_magnitudes(disc: np.ndarray) -> np.ndarray:
-    """The magnitudes of `MOMENTS` for a picture of side `SIDE`, scaled to a sum of 1."""
+    """The magnitudes of `MOMENTS` for an image of side `SIDE`, scaled to a sum of 1."""
     inside, polynomials = _basis()
     mass = disc[inside]
     real, imaginary = (polynomials @ mass).reshape(2, -1) / (mass.sum() or 1.0)
