@@ -11,7 +11,7 @@ from protloc.io.inputs import open_input
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Settings
-from protloc.stats.significance import bayesian_significance, paired_difference
+from protloc.stats.metrics import bayesian_significance, paired_difference
 
 SETS = ("cho", "randtag", "hpa-cells")
 RECIPE = load_recipe("surf-ref")

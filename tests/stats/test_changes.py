@@ -12,11 +12,11 @@ from protloc.stats.replicates import WHOLE_COURSE
 
 def well(condition, mean, replicate=None, n=20, spread=0.01, **design):
     """Cells whose nuclear ratios have exactly this mean."""
-    line = {"protein": "P", "dose": 0.0, "time": 0.0, "plate": "", "intensity": 1.0} | design
+    shared = {"protein": "P", "dose": 0.0, "time": 0.0, "plate": "", "intensity": 1.0} | design
     ratios = mean + spread * np.resize([1, -1], n)
     replicate = f"{condition} {mean}" if replicate is None else str(replicate)
     return pd.DataFrame(
-        {"condition": condition, "replicate": replicate, "nuclear_ratio": ratios, **line}
+        {"condition": condition, "replicate": replicate, "nuclear_ratio": ratios, **shared}
     )
 
 
@@ -33,52 +33,52 @@ def changes(parts, allowances=None, scores=lambda cells: cells[[]], features=Non
 
 def test_one_protein_in_equal_wells_gets_students_test_over_wells():
     control, treated = [0.1, -0.2, 0.3], [1.0, 1.6, 1.1]
-    line = changes(wells("control", control) + wells("drug", treated)).squeeze()
+    change = changes(wells("control", control) + wells("drug", treated)).squeeze()
     expected = stats.ttest_ind(treated, control)
-    assert line["p"] == pytest.approx(expected.pvalue)
-    assert [line["ci_low"], line["ci_high"]] == pytest.approx(expected.confidence_interval())
-    assert (line["n_replicates"], line["moved"]) == (3, True)
+    assert change["p"] == pytest.approx(expected.pvalue)
+    assert [change["ci_low"], change["ci_high"]] == pytest.approx(expected.confidence_interval())
+    assert (change["n_replicates"], change["moved"]) == (3, True)
 
 
 def test_hundreds_of_cells_in_one_well_give_an_effect_and_no_p():
-    line = changes([well("control", 0, n=400), well("drug", 2, n=400)]).squeeze()
-    assert line["effect"] == pytest.approx(2)
-    assert line[["p", "q", "ci_low"]].isna().all()
-    assert (line["moved"], line["note"]) == (False, ONE_REPLICATE)
+    change = changes([well("control", 0, n=400), well("drug", 2, n=400)]).squeeze()
+    assert change["effect"] == pytest.approx(2)
+    assert change[["p", "q", "ci_low"]].isna().all()
+    assert (change["moved"], change["note"]) == (False, ONE_REPLICATE)
 
 
 def test_a_condition_on_a_plate_of_its_own_is_no_hit():
     parts = wells("control", [0, 0.1, 0.2], plate="1") + wells("drug", [3, 3.1, 3.2], plate="2")
-    line = changes(parts).squeeze()
-    assert (line["moved"], line["note"]) == (False, CONFOUNDED)
-    assert np.isnan(line["p"])
+    change = changes(parts).squeeze()
+    assert (change["moved"], change["note"]) == (False, CONFOUNDED)
+    assert np.isnan(change["p"])
 
 
 def test_a_plate_effect_is_no_move_when_most_treated_wells_share_the_plate():
     parts = wells("control", [-0.1, 0, 0.1, 0.02], plate="1") + wells("drug", [0.01], plate="1")
     parts += wells("control", [3.01], plate="2") + wells("drug", [2.9, 3, 3.1, 3.02], plate="2")
-    line = changes(parts).squeeze()
-    assert abs(line["effect"]) < 0.01
-    assert line["p"] > 0.5
+    change = changes(parts).squeeze()
+    assert abs(change["effect"]) < 0.01
+    assert change["p"] > 0.5
 
 
 def test_replicate_names_that_pair_are_used_at_the_price_of_two_tries():
     control, treated = [0, 2, 4, 1], [0.5, 2.6, 4.45, 1.5]
-    line = changes(wells("control", control, True) + wells("drug", treated, True)).squeeze()
-    assert line["paired"]
-    assert line["p"] == pytest.approx(2 * stats.ttest_rel(treated, control).pvalue)
+    change = changes(wells("control", control, True) + wells("drug", treated, True)).squeeze()
+    assert change["paired"]
+    assert change["p"] == pytest.approx(2 * stats.ttest_rel(treated, control).pvalue)
 
 
 def test_two_replicates_numbered_alike_lose_nothing_to_pairing():
     control, treated = [0, 0.1], [2.1, 2]
-    line = changes(wells("control", control, True) + wells("drug", treated, True)).squeeze()
-    assert line["p"] == pytest.approx(stats.ttest_ind(treated, control).pvalue)
+    change = changes(wells("control", control, True) + wells("drug", treated, True)).squeeze()
+    assert change["p"] == pytest.approx(stats.ttest_ind(treated, control).pvalue)
 
 
 def test_wells_that_agree_by_luck_are_no_surer_than_their_cells():
     few = {"n": 2, "spread": 1}
-    line = changes(wells("control", [0, 0.001], **few) + wells("drug", [0.5, 0.501], **few))
-    assert line["p"].item() > 0.5
+    change = changes(wells("control", [0, 0.001], **few) + wells("drug", [0.5, 0.501], **few))
+    assert change["p"].item() > 0.5
 
 
 def test_a_few_wild_cells_in_every_well_are_no_move():
@@ -154,17 +154,17 @@ def test_doses_are_not_pooled():
     parts = wells("control", [-0.1, 0, 0.1])
     for dose, mean in [(1, 0), (10, 0), (100, 2)]:
         parts += wells("drug", mean + np.array([-0.1, 0, 0.1]), dose=dose)
-    line = changes(parts).squeeze()
-    assert (line["dose"], line["n_replicates"], line["moved"]) == (100, 3, True)
-    assert line["effect"] == pytest.approx(2)
+    change = changes(parts).squeeze()
+    assert (change["dose"], change["n_replicates"], change["moved"]) == (100, 3, True)
+    assert change["effect"] == pytest.approx(2)
 
 
 @pytest.mark.parametrize("series", ["dose", "time"])
 def test_doses_and_frames_are_not_replicates(series):
     parts = wells("control", [-0.1, 0, 0.1], True)
     parts += [well("drug", 2 + step / 100, "A1", **{series: step}) for step in range(1, 9)]
-    line = changes(parts).squeeze()
-    assert (line["n_replicates"], line["note"]) == (1, ONE_REPLICATE)
+    change = changes(parts).squeeze()
+    assert (change["n_replicates"], change["note"]) == (1, ONE_REPLICATE)
 
 
 def course(shift):
@@ -191,5 +191,5 @@ def test_time_points_meet_the_control_of_their_own_time():
 def test_a_control_taken_once_serves_every_time():
     parts = wells("control", [0, 0.1, 0.2])
     parts += wells("drug", [1, 1.1, 1.2], time=10) + wells("drug", [3, 3.1, 3.2], time=30)
-    line = changes(parts).squeeze()
-    assert (line["time"], line["effect"]) == (30, pytest.approx(3))
+    change = changes(parts).squeeze()
+    assert (change["time"], change["effect"]) == (30, pytest.approx(3))

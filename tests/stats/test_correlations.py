@@ -9,12 +9,12 @@ def test_the_means_are_those_of_pearsons_correlations():
     rng = np.random.default_rng(0)
     cancer = np.arange(12) >= 5
     values = rng.normal(size=(12, 30)) + 2 * cancer[:, None] * rng.normal(size=30)
-    line = state_correlations(values, cancer, ["a"] * 12, np.arange(12)).iloc[0]
+    record = state_correlations(values, cancer, ["a"] * 12, np.arange(12)).iloc[0]
     pearson = np.corrcoef(zscore(values))
     np.fill_diagonal(pearson, np.nan)
     expected = [np.nanmean(part) for part in (pearson[:5, :5], pearson[5:, 5:], pearson[:5, 5:])]
-    assert line[["within_normal", "within_cancer", "between"]].tolist() == pytest.approx(expected)
-    assert line["p"] < 0.01
+    assert record[["within_normal", "within_cancer", "between"]].tolist() == pytest.approx(expected)
+    assert record["p"] < 0.01
 
 
 def test_patients_who_differ_do_not_make_the_states_differ():
@@ -32,7 +32,7 @@ def test_patients_who_differ_do_not_make_the_states_differ():
     assert np.mean(np.array(p) <= 0.05) <= 0.1
 
 
-def test_each_label_has_its_line_and_one_patient_gives_no_p():
+def test_each_label_has_its_row_and_one_patient_gives_no_p():
     values = np.random.default_rng(2).normal(size=(5, 6))
     table = state_correlations(values, [0, 0, 1, 1, 1], ["a;b", "a", "a;b", "a", ""], list("vwxyz"))
     assert table[["location", "n_normal", "n_cancer"]].to_numpy().tolist() == [

@@ -3,8 +3,13 @@ import pytest
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix, f1_score, recall_score
 
-from protloc.stats.metrics import accuracies, confusion, intervals
-from protloc.stats.significance import bayesian_significance, paired_difference
+from protloc.stats.metrics import (
+    accuracies,
+    bayesian_significance,
+    confusion,
+    intervals,
+    paired_difference,
+)
 from protloc.stats.splits import assign_folds, inner_splits, link_groups
 
 

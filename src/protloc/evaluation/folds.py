@@ -52,7 +52,7 @@ def main_split(dataset: Dataset, seed: int) -> Split:
 
 
 def image_split(dataset: Dataset, seed: int) -> Split:
-    """Images held out without regard to protein: the flattering split, shown for contrast."""
+    """Images held out without regard to protein: an optimistic split, shown for contrast."""
     groups = dataset.groups(group=dataset.sheet.texts("group"))
     return Split("image", _own_folds(dataset, groups, np.ones(len(groups), bool), seed), groups)
 
@@ -115,7 +115,7 @@ def _sheet_folds(dataset: Dataset, groups: np.ndarray, caveats: list[str]) -> np
     folds = _first_of_group(given, dataset.groups())
     if moved := int(((folds != given) & (named != "")).sum()):
         caveats.append(
-            f"{moved} rows repeat a picture of another fold, and were moved to that fold."
+            f"{moved} rows repeat an image of another fold, and were moved to that fold."
         )
     whole = _first_of_group(folds, groups)
     if ((whole != folds) & (folds != ALWAYS_TRAINS)).any():

@@ -46,23 +46,23 @@ def novelty_experiment(dataset: Dataset, recipe: Recipe, split: Split, seed: int
 def _trials(
     dataset: Dataset, recipe: Recipe, folds: np.ndarray, hidden: str, seed: int
 ) -> pd.DataFrame:
-    """A line for each held-out image, with its calls before and after `hidden` was taught."""
-    examples, row_of_line = dataset.examples()
+    """A record for each held-out image, with its calls before and after `hidden` was taught."""
+    examples, row_of_sample = dataset.examples()
     new = np.array([hidden in labels for labels in dataset.labels])
     trusted = dataset.trusted()
     trials = []
     for fold in np.unique(folds[folds != ALWAYS_TRAINS]):
         trains = (folds != fold) & ~new
-        if len(examples.take(trains[row_of_line]).classes()) < 2:
+        if len(examples.take(trains[row_of_sample]).classes()) < 2:
             continue
-        classifier = recipe.classifier(seed).fit(examples.take(trains[row_of_line]))
+        classifier = recipe.classifier(seed).fit(examples.take(trains[row_of_sample]))
         tested = np.flatnonzero((folds == fold) & trusted)
         before = _calls(dataset, tested, classifier)
         # As in the paper, the expert sees and labels only what was flagged.
         offered = _calls(dataset, np.flatnonzero((folds != fold) & new), classifier)
         trains[offered.index[offered["flagged"]]] = True
         after = _calls(
-            dataset, tested, recipe.classifier(seed).fit(examples.take(trains[row_of_line]))
+            dataset, tested, recipe.classifier(seed).fit(examples.take(trains[row_of_sample]))
         )
         trials.append(before.assign(new=new[before.index], right_after=after["right"]))
     return pd.concat(trials) if trials else pd.DataFrame()

@@ -9,27 +9,27 @@ from protloc.core.locations import format_label_set
 from protloc.evaluation.folds import ALWAYS_TRAINS
 from protloc.evaluation.validation import Validation, cross_validate
 from protloc.model.recipe import Recipe
-from protloc.stats.significance import bayesian_significance, paired_difference
+from protloc.stats.metrics import bayesian_significance, paired_difference
 
 #: Shares of all images that train. From 0.6 on they are those of PLCNN's Table 4.
 TRAINING_SHARES = (0.1, 0.3, 0.6, 0.7, 0.8)
 
 
 def compare_recipes(validations: dict[str, Validation], seed: int) -> list[dict[str, Any]]:
-    """A line for each recipe; all but the first are set against the first, image by image."""
+    """A record for each recipe; all but the first are compared with the first, image by image."""
     first = next(iter(validations.values()))
-    lines, reference = [], first.correct()
+    records, reference = [], first.correct()
     for name, validation in validations.items():
-        line = {"recipe": name, **validation.scores(seed)}
+        record = {"recipe": name, **validation.scores(seed)}
         if validation is not first:
             correct = validation.correct()
             rows = reference.index.intersection(correct.index)
             pair = reference[rows].to_numpy(), correct[rows].to_numpy()
             difference, low, high = paired_difference(*pair, first.split.groups[rows], seed)
-            line["difference"], line["difference_interval"] = difference, [low, high]
-            line["significance"] = bayesian_significance(pair[0].sum(), pair[1].sum(), len(rows))
-        lines.append(line)
-    return lines
+            record["difference"], record["difference_interval"] = difference, [low, high]
+            record["significance"] = bayesian_significance(pair[0].sum(), pair[1].sum(), len(rows))
+        records.append(record)
+    return records
 
 
 def learning_curve_of(validation: Validation, recipe: Recipe, seed: int) -> list[dict[str, Any]]:

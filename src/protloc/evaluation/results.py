@@ -50,10 +50,10 @@ def _left_out(validation: Validation) -> list[str]:
 def scored_images(validation: Validation) -> pd.DataFrame:
     correct = validation.correct().to_dict()
     folds = validation.split.folds
-    lines = [
+    records = [
         call.image
-        | {"test_fold": None if fold == ALWAYS_TRAINS else fold + 1, "correct": correct.get(line)}
-        for line, (call, fold) in enumerate(zip(validation.calls, folds, strict=True))
+        | {"test_fold": None if fold == ALWAYS_TRAINS else fold + 1, "correct": correct.get(index)}
+        for index, (call, fold) in enumerate(zip(validation.calls, folds, strict=True))
     ]
-    table = images_table(validation.dataset.sheet, lines)
+    table = images_table(validation.dataset.sheet, records)
     return table.astype({"test_fold": "Int64", "correct": "boolean"})

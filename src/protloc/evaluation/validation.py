@@ -49,12 +49,12 @@ class Validation:
         return [self.dataset.labels[row] for row in rows], guessed
 
     def correct(self) -> pd.Series:
-        """Whether each scored row's whole label set was guessed, by line of the sheet."""
+        """Whether each scored row's whole label set was guessed, by its index in the sheet."""
         truth, guessed = self.matrices()
         return pd.Series((truth == guessed).all(axis=1), self.scored_rows())
 
     def scores(self, seed: int = 0) -> dict[str, Any]:
-        """Accuracies of `best_guess`, so that an image called unknown is not let off."""
+        """Accuracies of `best_guess`, so that an image called unknown is still scored."""
         rows = self.scored_rows()
         truth, guessed = self.matrices()
         bounds = intervals(truth, guessed, self.split.groups[rows], seed)
@@ -82,9 +82,9 @@ class Validation:
             ),
         }
         if (truth.sum(axis=1) > 1).any():
-            lines = [self.calls[row].image for row in rows]
+            images = [self.calls[row].image for row in rows]
             signed = np.array(
-                [[line.get(f"score_{c}", 0.0) for c in self.classes] for line in lines]
+                [[image.get(f"score_{c}", 0.0) for c in self.classes] for image in images]
             )
             metrics["multilabel"] = multilabel_metrics(truth, guessed, signed, self.classes)
         return metrics
@@ -97,15 +97,18 @@ def cross_validate(
 
     `trains` says which rows may be trained on, if not all.
     """
-    examples, row_of_line = dataset.examples()
+    examples, row_of_sample = dataset.examples()
     if trains is not None:
-        examples, row_of_line = examples.take(trains[row_of_line]), row_of_line[trains[row_of_line]]
+        examples, row_of_sample = (
+            examples.take(trains[row_of_sample]),
+            row_of_sample[trains[row_of_sample]],
+        )
     calls: dict[int, RowCall] = {}
     folds = np.unique(split.folds[split.folds != ALWAYS_TRAINS])
     for fold in progress(folds, len(folds), "Testing folds"):
         try:
             classifier = recipe.classifier(seed).fit(
-                examples.take(split.folds[row_of_line] != fold)
+                examples.take(split.folds[row_of_sample] != fold)
             )
         except SetupError:
             raise
@@ -115,7 +118,7 @@ def cross_validate(
                 cause, "Each location needs images in two or more folds.", dataset.sheet.source
             ) from None
         calls |= call_rows(dataset, np.flatnonzero(split.folds == fold), classifier)
-    every = [calls.get(line) or call_row(row) for line, row in enumerate(dataset.rows)]
+    every = [calls.get(index) or call_row(row) for index, row in enumerate(dataset.rows)]
     validation = Validation(dataset, split, every, classifier)
     if len(validation.scored_rows()) == 0:
         raise InputError(
@@ -131,8 +134,8 @@ def call_rows(dataset: Dataset, rows: np.ndarray, classifier: Classifier) -> dic
         return {}
     predictions = classifier.predict(FeatureTable.stack(list(tables.values())))
     ends = np.cumsum([len(table) for table in tables.values()])
-    lines = np.split(np.arange(len(predictions)), ends[:-1])
+    indices = np.split(np.arange(len(predictions)), ends[:-1])
     return {
         row: call_row(dataset.rows[row], classifier, predictions.take(own))
-        for row, own in zip(tables, lines, strict=True)
+        for row, own in zip(tables, indices, strict=True)
     }

@@ -1,4 +1,4 @@
-"""Which proteins moved: from a table of cells to a line for each protein, condition and measure."""
+"""Which proteins moved: from a table of cells to a row for each protein, condition and measure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Experiment:
     #: Each protein, condition and dose whose replicates all come from one patient or animal.
     single_sources: frozenset[tuple[str, str, float]] = frozenset()
     is_tissue: bool = False
-    #: Each protein and condition with pictures that the model behind the scores has learned.
+    #: Each protein and condition with images that the model behind the scores has learned.
     learned: frozenset[tuple[str, str]] = frozenset()
 
     def scaled(self, protein: str, features: np.ndarray) -> np.ndarray:
@@ -103,7 +103,7 @@ def _scale(features: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.n
 def level_effects(
     experiment: Experiment, allowances: Mapping[tuple[str, str], Allowance] | None = None
 ) -> pd.DataFrame:
-    """A line for each protein, condition, dose, time and measure, with `tries` of its readings."""
+    """A row for each protein, condition, dose, time and measure. `tries` counts its pairings."""
     parts = []
     for kind, replicates in experiment.kinds.items():
         margins = partial(_margins, allowances or {}, kind, len(replicates.names))
@@ -112,9 +112,9 @@ def level_effects(
     columns = [*_EFFECT_COLUMNS, "kind"]
     effects = pd.concat([*parts, pd.DataFrame()], ignore_index=True).reindex(columns=columns)
     effects = _without_unsound_tests(effects, experiment)
-    readings = [*LEVEL, "measure"]
-    effects["tries"] = effects.groupby(readings)["p"].transform("count").clip(lower=1)
-    effects = effects.sort_values("p", kind="stable").drop_duplicates(readings).sort_index()
+    keys = [*LEVEL, "measure"]
+    effects["tries"] = effects.groupby(keys)["p"].transform("count").clip(lower=1)
+    effects = effects.sort_values("p", kind="stable").drop_duplicates(keys).sort_index()
     effects["p"] = (effects["p"] * effects["tries"]).clip(upper=1)
     return with_intervals(effects, 0.05 / effects["tries"]).reset_index(drop=True)
 
@@ -131,7 +131,7 @@ def _margins(
 
 
 def _without_unsound_tests(effects: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
-    """Take the p-values that the numbers allow and the experiment does not, and say why."""
+    """Remove the p-values that the experiment's design makes invalid, and note why."""
     sources, control = experiment.single_sources, experiment.control
     single = [
         not sources.isdisjoint([(protein, condition, dose), (protein, control, 0.0)])
@@ -152,7 +152,7 @@ def _without_unsound_tests(effects: pd.DataFrame, experiment: Experiment) -> pd.
 
 
 def find_changes(effects: pd.DataFrame) -> pd.DataFrame:
-    """A line for each protein, condition and measure, from `level_effects`.
+    """A row for each protein, condition and measure, from `level_effects`.
 
     A series of doses or times is represented by the one where the change is surest to be large.
     Its p-value and interval are widened for all that were tried (Bonferroni).

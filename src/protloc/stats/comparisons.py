@@ -19,7 +19,7 @@ ONE_SOURCE = (
     "All rows of the condition, or of the control, have one `replicate` name, and one patient or "
     "animal on several plates is one replicate. If they are independent, name them differently."
 )
-CIRCULAR = "Not tested: the model was taught on these pictures."
+CIRCULAR = "Not tested: the model was taught on these images."
 TISSUE_PROFILE = (
     "In tissue, the profile also follows the architecture and the share of stained cells, so it "
     "is not tested as a move."
@@ -31,8 +31,8 @@ class Comparison:
     """One protein, condition, dose and time against its control."""
 
     level: tuple[str, str, float, float]
-    #: Lines of `Replicates`, and which of them are not the control.
-    lines: np.ndarray
+    #: Indices into `Replicates`, and which of them are not the control.
+    indices: np.ndarray
     treated: np.ndarray
     contrast: Contrast
     #: From all conditions of the protein at this time.
@@ -43,7 +43,7 @@ class Comparison:
 
 
 def time_points(replicates: Replicates, control: str) -> Iterator[tuple[float, pd.DataFrame]]:
-    """Each time's treated lines, with each protein's control from the nearest time that has one."""
+    """Each time's treated replicates, with each protein's controls from the nearest time."""
     table = replicates.table
     controls = table[table["condition"] == control]
     for time, treated in table[table["condition"] != control].groupby("time"):
@@ -62,19 +62,19 @@ def comparisons(
     Blocks are plates or, if `paired`, the replicate names that conditions share within a plate.
     Only the comparisons which that pairing changes are then given.
     """
-    all_lines = table.index.to_numpy()
+    all_indices = table.index.to_numpy()
     all_plates = table.groupby("plate").ngroup().to_numpy()
     all_blocks = table.groupby(["plate", "replicate"]).ngroup().to_numpy() if paired else all_plates
     all_groups = table.groupby(["condition", "dose"]).ngroup().to_numpy()
     conditions, doses = table["condition"].to_numpy(), table["dose"].to_numpy()
     found = []
     for protein, own in table.groupby("protein").indices.items():
-        lines, blocks, groups = all_lines[own], all_blocks[own], all_groups[own]
+        indices, blocks, groups = all_indices[own], all_blocks[own], all_groups[own]
         is_control = conditions[own] == control
         if not is_control.any() or (paired and len(set(blocks)) == len(blocks)):
             continue
-        weights = replicates.weights[lines]
-        residuals, df = additive_residuals(replicates.means[lines], groups, blocks, weights)
+        weights = replicates.weights[indices]
+        residuals, df = additive_residuals(replicates.means[indices], groups, blocks, weights)
         if len(residuals) > residuals.shape[1]:
             residuals = np.asarray(np.linalg.qr(residuals, mode="r"))
         for group in np.unique(groups[~is_control]):
@@ -87,13 +87,13 @@ def comparisons(
             first = own[treated.argmax()]
             level = (protein, conditions[first], doses[first], time)
             found.append(
-                Comparison(level, lines[used], treated[used], contrast, residuals, df, obstacle)
+                Comparison(level, indices[used], treated[used], contrast, residuals, df, obstacle)
             )
     return found
 
 
 def _usable(treated: np.ndarray, control: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, str]:
-    """The lines in blocks that hold both groups, and what keeps them from being tested."""
+    """The replicates in blocks that hold both groups, and what keeps them from being tested."""
     shared = np.isin(blocks, blocks[treated]) & np.isin(blocks, blocks[control])
     if not shared.any():
         return treated | control, CONFOUNDED

@@ -26,7 +26,7 @@ class Contrast:
 
 
 def make_contrast(treated: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> Contrast:
-    """At least one block must hold both treated and control lines."""
+    """At least one block must hold both treated and control replicates."""
     root = np.sqrt(weights)
     same = blocks[:, None] == blocks
     within = np.eye(len(root)) - same * np.outer(root, root) / (same @ weights)
@@ -56,14 +56,14 @@ def additive_residuals(
     _, groups = np.unique(groups, return_inverse=True)
     totals = np.bincount(groups, weights)
 
-    def centred(columns: np.ndarray) -> np.ndarray:
+    def centre(columns: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(totals), columns.shape[1]))
         np.add.at(sums, groups, columns * weights[:, None])
         return (columns - (sums / totals[:, None])[groups]) * np.sqrt(weights)[:, None]
 
     basis, sizes, _ = np.linalg.svd(
-        centred(blocks[:, None] == np.unique(blocks)), full_matrices=False
+        centre(blocks[:, None] == np.unique(blocks)), full_matrices=False
     )
     basis = basis[:, sizes > 1e-8]
-    residuals = centred(values)
+    residuals = centre(values)
     return residuals - basis @ (basis.T @ residuals), len(values) - len(totals) - basis.shape[1]

@@ -18,16 +18,16 @@ def state_correlations(
 ) -> pd.DataFrame:
     """For each location, the mean correlation of feature vectors within and between the states.
 
-    `values` has a line for each image, `locations` are `a;b` texts, and `units` name the patients,
+    `values` has a row for each image, `locations` are `a;b` texts, and `units` name the patients,
     which `n_normal` and `n_cancer` count. Every pair of patients weighs the same. The paper's
     t test takes pairs of images as independent; here `p` comes from shuffling the patients' states.
     """
     values, cancer = np.asarray(values, float), np.asarray(cancer, bool)
-    vectors = _standardised(_standardised(values[:, np.ptp(values, axis=0) > 0]).T).T
+    vectors = _standardise(_standardise(values[:, np.ptp(values, axis=0) > 0]).T).T
     vectors /= np.sqrt(max(vectors.shape[1], 1))
     label_sets = [set(filter(None, text.split(";"))) for text in locations]
     patients = 2 * pd.factorize(np.asarray(units))[0] + cancer
-    rng, lines = np.random.default_rng(seed), []
+    rng, records = np.random.default_rng(seed), []
     for location in sorted(set().union(*label_sets)):
         own = np.array([location in labels for labels in label_sets])
         means = pd.DataFrame(vectors[own]).groupby(patients[own]).mean()
@@ -38,11 +38,11 @@ def state_correlations(
         normal, ill, between = _mean_correlations(correlation, states)
         excess = (normal + ill) / 2 - between
         p = np.mean(excess >= excess[0] - 1e-12) if np.isfinite(excess[0]) else np.nan
-        lines.append((location, (~state).sum(), state.sum(), normal[0], ill[0], between[0], p))
-    return pd.DataFrame(lines, columns=COLUMNS)
+        records.append((location, (~state).sum(), state.sum(), normal[0], ill[0], between[0], p))
+    return pd.DataFrame(records, columns=COLUMNS)
 
 
-def _standardised(matrix: np.ndarray) -> np.ndarray:
+def _standardise(matrix: np.ndarray) -> np.ndarray:
     if not matrix.size:
         return matrix
     spread = matrix.std(axis=0)
@@ -50,7 +50,7 @@ def _standardised(matrix: np.ndarray) -> np.ndarray:
 
 
 def _mean_correlations(correlation: np.ndarray, states: np.ndarray) -> list[np.ndarray]:
-    """Within normal, within cancer and between, for each line of `states`; NaN without a pair."""
+    """Within normal, within cancer and between, for each row of `states`; NaN without a pair."""
     pairs = (~states, ~states), (states, states), (~states, states)
     with np.errstate(invalid="ignore"):
         return [

@@ -5,24 +5,24 @@ import pandas as pd
 
 
 def screen_q(p: np.ndarray, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The lowest false-discovery rate at which each line is reported; NaN where `p` is.
+    """The lowest false-discovery rate at which each test is reported; NaN where `p` is.
 
-    One move shows in several measures, so Benjamini-Hochberg over lines would let in too many
+    One move shows in several measures, so Benjamini-Hochberg over tests would let in too many
     false candidates. Here it runs over candidates, each with the weighted Simes p-value of its
-    lines, and the lines of those chosen are tested as in Benjamini and Bogomolov (2014).
+    tests, and the tests of those chosen are tested as in Benjamini and Bogomolov (2014).
     """
     q = np.full(len(p), np.nan)
-    lines = pd.DataFrame({"p": p, "candidate": candidates, "weight": weights}).dropna()
-    if lines.empty:
+    tests = pd.DataFrame({"p": p, "candidate": candidates, "weight": weights}).dropna()
+    if tests.empty:
         return q
-    shares = lines["weight"] / lines.groupby("candidate")["weight"].transform("sum")
-    lines = lines.assign(weighted=lines["p"] / lines["weight"], share=shares).sort_values(
+    shares = tests["weight"] / tests.groupby("candidate")["weight"].transform("sum")
+    tests = tests.assign(weighted=tests["p"] / tests["weight"], share=shares).sort_values(
         "weighted"
     )
-    ranks = lines.groupby("candidate").cumcount() + 1
-    lines["adjusted"] = lines["p"] / lines["share"] / ranks
-    within = lines[::-1].groupby("candidate")["adjusted"].cummin().clip(lower=lines["p"], upper=1)
-    overall = np.sort(within.groupby(lines["candidate"]).min())
+    ranks = tests.groupby("candidate").cumcount() + 1
+    tests["adjusted"] = tests["p"] / tests["share"] / ranks
+    within = tests[::-1].groupby("candidate")["adjusted"].cummin().clip(lower=tests["p"], upper=1)
+    overall = np.sort(within.groupby(tests["candidate"]).min())
     steps = overall * len(overall) / np.arange(1, len(overall) + 1)
     later = np.append(np.minimum.accumulate(steps[::-1])[::-1], 1)
     passed = np.searchsorted(overall, within, side="right")

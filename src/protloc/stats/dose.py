@@ -50,15 +50,15 @@ def fit_curve(
     root = np.sqrt(weights)
     offsets = np.linalg.qr(members * root[:, None])[0]
 
-    def centred(lines: np.ndarray) -> np.ndarray:
-        return lines * root - (lines * root) @ offsets @ offsets.T
+    def centre(vectors: np.ndarray) -> np.ndarray:
+        return vectors * root - (vectors * root) @ offsets @ offsets.T
 
-    target = centred(values)
+    target = centre(values)
     total = target @ target
 
     def fit(log_ec50: np.ndarray, hill: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best amplitude and its squared error."""
-        shapes = centred(response(doses, np.exp(log_ec50)[..., None], hill[..., None]))
+        shapes = centre(response(doses, np.exp(log_ec50)[..., None], hill[..., None]))
         amplitude = shapes @ target / np.maximum((shapes**2).sum(axis=-1), 1e-300)
         return amplitude, ((target - amplitude[..., None] * shapes) ** 2).sum(axis=-1)
 
@@ -67,10 +67,10 @@ def fit_curve(
     hills = np.geomspace(*_HILL_RANGE, 40)
     coarse = np.linspace(limits[0], limits[1], 160)
     errors = fit(coarse[:, None], hills)[1]
-    line, column = np.unravel_index(errors.argmin(), errors.shape)
+    row, column = np.unravel_index(errors.argmin(), errors.shape)
     best = minimize(
         lambda point: fit(*point)[1],
-        [coarse[line], hills[column]],
+        [coarse[row], hills[column]],
         method="Nelder-Mead",
         bounds=[limits, _HILL_RANGE],
     )

@@ -38,10 +38,10 @@ def profile_effects(replicates: Replicates, control: str, margins: Margins) -> p
 def _effects(
     replicates: Replicates, control: str, margins: Margins, test: Test, names: tuple[str, ...]
 ) -> pd.DataFrame:
-    """A line for each level, measure and reading of the replicate names.
+    """A row for each level and measure, unpaired and paired by replicate name.
 
     Replicate 1 of two conditions may be one patient or day, or merely the first of each. The sheet
-    cannot say, so both readings are tested, and whoever picks between them pays for two tries.
+    cannot say, so both are tested, and the better p-value is later corrected for two tests.
     """
     brightness = replicates.table["brightness"].to_numpy()
     parts = []
@@ -51,21 +51,21 @@ def _effects(
             found = comparisons(replicates, time, table, control, paired)
             if not found:
                 continue
-            lines = pd.DataFrame([each.level for each in found], columns=LEVEL).assign(
+            records = pd.DataFrame([each.level for each in found], columns=LEVEL).assign(
                 paired=paired,
                 n_replicates=[each.treated.sum() for each in found],
                 n_control=[(~each.treated).sum() for each in found],
-                brightness=np.nan_to_num([e.contrast.effect(brightness[e.lines]) for e in found]),
+                brightness=np.nan_to_num([e.contrast.effect(brightness[e.indices]) for e in found]),
                 note=[each.obstacle for each in found],
             )
-            sizes = map(margins, lines["protein"], lines["condition"])
+            sizes = map(margins, records["protein"], records["condition"])
             results = test(replicates, found, np.array(list(sizes)))
-            lines = lines.loc[lines.index.repeat(len(names))].assign(
+            records = records.loc[records.index.repeat(len(names))].assign(
                 measure=names * len(found), **{key: each.ravel() for key, each in results.items()}
             )
-            lines.loc[lines["note"] != "", ["se", "df", "p"]] = np.nan
-            # With one degree of freedom a second reading finds nothing, and doubles the first's p.
-            parts.append(lines[lines["df"] > 1.9] if paired else lines)
+            records.loc[records["note"] != "", ["se", "df", "p"]] = np.nan
+            # With one degree of freedom the paired test finds nothing, and doubles the other's p.
+            parts.append(records[records["df"] > 1.9] if paired else records)
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
@@ -73,7 +73,7 @@ def _moderated_t(
     replicates: Replicates, found: list[Comparison], margins: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Variances are raised towards the protein's and the screen's, and never lowered."""
-    values = [replicates.means[each.lines] for each in found]
+    values = [replicates.means[each.indices] for each in found]
     effect = np.array([e.contrast.effect(v) for e, v in zip(found, values, strict=True)])
     own = np.array([e.contrast.variance(v) for e, v in zip(found, values, strict=True)])
     unit = np.array([[each.contrast.unit_variance] for each in found])
@@ -110,8 +110,8 @@ def _moderated_t(
 def _rotation(
     replicates: Replicates, found: list[Comparison], margins: np.ndarray
 ) -> dict[str, np.ndarray]:
-    lines = [_rotate_one(replicates, e, margin) for e, margin in zip(found, margins, strict=True)]
-    return dict(zip(("effect", "se", "df", "margin", "p"), np.transpose(lines), strict=True))
+    records = [_rotate_one(replicates, e, margin) for e, margin in zip(found, margins, strict=True)]
+    return dict(zip(("effect", "se", "df", "margin", "p"), np.transpose(records), strict=True))
 
 
 def _rotate_one(replicates: Replicates, each: Comparison, margin: np.ndarray) -> list[float]:
@@ -119,7 +119,7 @@ def _rotate_one(replicates: Replicates, each: Comparison, margin: np.ndarray) ->
 
     Each feature has its own margin. The one reported is the part of the shift that they take away.
     """
-    values, contrast = replicates.means[each.lines], each.contrast
+    values, contrast = replicates.means[each.indices], each.contrast
     shift = contrast.effect(values)
     pooled = _pooled_variance(each).mean()
     sampling = _sampling_variance(replicates, each).mean()
@@ -150,11 +150,11 @@ def _pooled_variance(each: Comparison) -> np.ndarray:
 
 def _sampling_variance(replicates: Replicates, each: Comparison) -> np.ndarray:
     """What the draw of cells alone adds to the effect. Replicates agree better only by luck."""
-    counts = replicates.table["n_cells"].to_numpy()[each.lines]
+    counts = replicates.table["n_cells"].to_numpy()[each.indices]
     factors = each.contrast.coefficients**2 / counts
     variance = np.zeros(len(replicates.names))
     for side in (each.treated, ~each.treated):
-        squares = replicates.squares[each.lines[side]].sum(axis=0)
+        squares = replicates.squares[each.indices[side]].sum(axis=0)
         variance += factors[side].sum() * squares / max((counts[side] - 1).sum(), 1)
     return variance
 

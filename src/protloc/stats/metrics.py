@@ -1,20 +1,21 @@
-"""Accuracy of calls against known labels, with intervals that respect groups."""
+"""Accuracy of calls against known labels, and of one classifier against another."""
 
 from typing import Any
 
 import numpy as np
+from scipy.special import betaln
 
 RESAMPLES = 2000
 
 
 def _summaries(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """From `_counts` summed over lines; any leading axes are resamples."""
-    right, lines = counts[..., 0], counts[..., 1]
+    """From `_counts` summed over samples; any leading axes are resamples."""
+    right, n_samples = counts[..., 0], counts[..., 1]
     hits, true, called = np.split(counts[..., 2:], 3, axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
         recall = hits / true
         return {
-            "accuracy": right / lines,
+            "accuracy": right / n_samples,
             "mean_accuracy": np.nanmean(recall, axis=-1),
             # Tscherepanow et al. 2008: one neglected class pulls it to zero.
             "harmonic_accuracy": 1 / np.nanmean(1 / recall, axis=-1),
@@ -32,7 +33,7 @@ def _counts(truth: np.ndarray, called: np.ndarray) -> np.ndarray:
 def accuracies(truth: np.ndarray, called: np.ndarray) -> dict[str, float]:
     """Total, mean and harmonic accuracy, and macro-F1, from boolean label matrices.
 
-    A line is right when its whole label set is. Mean and harmonic accuracy average the classes'
+    A sample is right when its whole label set is. Mean and harmonic accuracy average the classes'
     recalls.
     """
     return {k: float(v) for k, v in _summaries(_counts(truth, called).sum(axis=0)).items()}
@@ -44,8 +45,8 @@ def resampled_sums(
     """Draws of the column sums, with whole groups weighted at random (the Bayesian bootstrap).
 
     Resampling alone cannot show errors that a small sample lacks. So half a group of average size
-    is added for each of the `extremes`, lines that stand for the best and the worst case. For
-    single lines that are right or wrong, this is Jeffreys' binomial interval.
+    is added for each of the `extremes`, samples that stand for the best and the worst case. For
+    single samples that are right or wrong, this is Jeffreys' binomial interval.
     """
     group_of = np.unique(groups, return_inverse=True)[1]
     by_group = np.zeros((group_of.max() + 1, values.shape[1]))
@@ -71,7 +72,7 @@ def intervals(
 
 
 def per_class(truth: np.ndarray, called: np.ndarray, classes: tuple[str, ...]) -> dict[str, Any]:
-    """Each class's number of lines, recall and precision; None where there is nothing to count."""
+    """Each class's sample count, recall and precision; None where there is nothing to count."""
     hits, true, calls = (truth & called).sum(axis=0), truth.sum(axis=0), called.sum(axis=0)
     return {
         name: {
@@ -84,8 +85,32 @@ def per_class(truth: np.ndarray, called: np.ndarray, classes: tuple[str, ...]) -
 
 
 def confusion(truth: list[str], called: list[str]) -> dict[str, Any]:
-    """Counts with a line for each true label set and a column for each called one."""
+    """Counts with a row for each true label set and a column for each called one."""
     names, numbers = np.unique([*truth, *called], return_inverse=True)
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, (numbers[: len(truth)], numbers[len(truth) :]), 1)
     return {"labels": names.tolist(), "counts": counts.tolist()}
+
+
+def bayesian_significance(correct_0: int, correct_1: int, n: int) -> float:
+    """The probability that the classifier with fewer of `n` right is really the better one.
+
+    Coelho et al. 2013, section 3.3: each accuracy has an independent Beta(c + 1, n - c + 1)
+    posterior. With whole parameters the integral is a finite sum.
+    """
+    a0, b0, a1, b1 = correct_0 + 1, n - correct_0 + 1, correct_1 + 1, n - correct_1 + 1
+    i = np.arange(a1)
+    terms = betaln(a0 + i, b0 + b1) - np.log(b1 + i) - betaln(1 + i, b1) - betaln(a0, b0)
+    second_is_better = float(np.exp(terms).sum())
+    return max(0.0, min(second_is_better, 1 - second_is_better))
+
+
+def paired_difference(
+    right_0: np.ndarray, right_1: np.ndarray, groups: np.ndarray, seed: int = 0
+) -> tuple[float, float, float]:
+    """The second accuracy minus the first, and its 95% interval from resampling whole groups."""
+    gains = right_1.astype(float) - right_0
+    samples = np.column_stack([gains, np.ones(len(gains))])
+    sums = resampled_sums(samples, groups, np.array([[1, 1], [-1, 1]]), seed)
+    low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
+    return float(gains.mean()), float(min(low, gains.mean())), float(max(high, gains.mean()))

@@ -12,7 +12,7 @@ def multilabel_metrics(
 ) -> dict[str, Any]:
     """The five metrics, and each label's sensitivity and AUC; None for what is undefined.
 
-    The matrices have a line for each sample and a column for each class. Label-set accuracy
+    The matrices have a row for each sample and a column for each class. Label-set accuracy
     (intersection over union), recall and precision are means over samples. A sample with no
     predicted label has a precision of 0, and one without a score ranks last.
     """

@@ -18,7 +18,7 @@ _LEAST_CORRELATION = 0.05
 
 @dataclass(frozen=True)
 class Replicates:
-    """A line for each replicate and time point, a column for each measure."""
+    """A row for each replicate and time point, a column for each measure."""
 
     #: `UNIT`, `n_cells`, and `brightness`: log2 of the mean protein signal.
     table: pd.DataFrame
@@ -26,7 +26,7 @@ class Replicates:
     means: np.ndarray
     #: The cells' summed squared deviations from those means.
     squares: np.ndarray
-    #: Inversely proportional to the variance of a line's means.
+    #: Inversely proportional to the variance of a replicate's means.
     weights: np.ndarray
 
     def frame(self) -> pd.DataFrame:
@@ -68,7 +68,7 @@ def _intraclass_correlation(table: pd.DataFrame, means: np.ndarray, squares: np.
 def with_whole_courses(replicates: Replicates, control: str) -> Replicates:
     """Add each replicate's mean over time, for proteins whose replicates share their time points.
 
-    A lasting change shows best there, where no price is paid for trying every time point.
+    A lasting change shows best there, with no correction for testing every time point.
     """
     table = replicates.table
     times = table.groupby("protein")["time"].transform("nunique")
@@ -81,17 +81,17 @@ def with_whole_courses(replicates: Replicates, control: str) -> Replicates:
         return replicates
     course = courses.ngroup()[complete].to_numpy()
 
-    def averaged(values: np.ndarray) -> np.ndarray:
+    def average(values: np.ndarray) -> np.ndarray:
         return pd.DataFrame(values[complete]).groupby(course).mean().to_numpy()
 
     whole = table[complete].groupby(course).first().assign(time=WHOLE_COURSE)
-    whole[["n_cells", "brightness"]] = averaged(table[["n_cells", "brightness"]].to_numpy())
+    whole[["n_cells", "brightness"]] = average(table[["n_cells", "brightness"]].to_numpy())
     # Cells may be new at each time, so this is the least sampling error that the mean can have.
-    squares = averaged(replicates.squares / times.to_numpy()[:, None])
+    squares = average(replicates.squares / times.to_numpy()[:, None])
     return replace(
         replicates,
         table=pd.concat([table, whole], ignore_index=True),
-        means=np.concatenate([replicates.means, averaged(replicates.means)]),
+        means=np.concatenate([replicates.means, average(replicates.means)]),
         squares=np.concatenate([replicates.squares, squares]),
-        weights=np.concatenate([replicates.weights, averaged(replicates.weights)[:, 0]]),
+        weights=np.concatenate([replicates.weights, average(replicates.weights)[:, 0]]),
     )

@@ -14,7 +14,7 @@ _FRACTIONS = 1 / (1 + np.exp(-np.linspace(-9, 6, 31)))
 def rotation_p(shift: np.ndarray, residuals: np.ndarray, df: int) -> float:
     """How often a random rotation of the replicates puts as much of their scatter into the shift.
 
-    `shift` is scaled to the variance of a residual; `residuals` has `df` independent lines' worth.
+    `shift` is scaled to the variance of a residual; `residuals` has `df` degrees of freedom.
     The share is a quadratic form on a sphere, so no rotation has to be drawn.
     """
     observed = shift @ shift

@@ -17,7 +17,7 @@ DOSE_COLUMNS = ["protein", "condition", "measure", "time", "z_prime", "v_factor"
 
 
 def replicate_values(experiment: Experiment) -> pd.DataFrame:
-    """A line for each replicate, time point and single measure."""
+    """A row for each replicate, time point and single measure."""
     parts = [
         replicates.table.assign(measure=name, value=column, weight=replicates.weights)
         for kind, replicates in experiment.kinds.items()
@@ -45,7 +45,7 @@ def time_courses(values: pd.DataFrame) -> pd.DataFrame:
 
 
 def dose_series(values: pd.DataFrame, change: dict, control: str) -> pd.DataFrame:
-    """The replicates of all doses behind a line of the changes, with the control's as dose 0."""
+    """The replicates of all doses behind one change, with the control's as dose 0."""
     own = values[
         (values["protein"] == change["protein"]) & (values["measure"] == change["measure"])
     ]
@@ -56,18 +56,18 @@ def dose_series(values: pd.DataFrame, change: dict, control: str) -> pd.DataFram
 
 
 def dose_curves(values: pd.DataFrame, changes: pd.DataFrame, control: str) -> pd.DataFrame:
-    """A line for each protein, condition with a dose, and single measure.
+    """A row for each protein, condition with a dose, and single measure.
 
     With several time points, the curve is of the one that `changes` reports.
     """
     dosed = values[values["dose"] != 0].groupby(["protein", "condition", "measure"]).indices
     by_measure = values.groupby(["protein", "measure"])
-    lines = []
+    records = []
     for change in changes.to_dict("records"):
         if (change["protein"], change["condition"], change["measure"]) not in dosed:
             continue
         if change["note"] == CONFOUNDED:
-            lines.append(change | {"note": CONFOUNDED})
+            records.append(change | {"note": CONFOUNDED})
             continue
         own = by_measure.get_group((change["protein"], change["measure"]))
         series = dose_series(own, change, control)
@@ -79,5 +79,5 @@ def dose_curves(values: pd.DataFrame, changes: pd.DataFrame, control: str) -> pd
             value[dose == np.max(dose[dose != 0], initial=-np.inf)],
         )
         quality = {"z_prime": z_prime(*ends), "v_factor": v_factor(dose, value)}
-        lines.append(change | quality | asdict(fit_curve(dose, value, plate, weight)))
-    return pd.DataFrame(lines).reindex(columns=DOSE_COLUMNS)
+        records.append(change | quality | asdict(fit_curve(dose, value, plate, weight)))
+    return pd.DataFrame(records).reindex(columns=DOSE_COLUMNS)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 def assign_folds(
     classes: np.ndarray, groups: np.ndarray, n_folds: int, seed: int = 0
 ) -> np.ndarray:
-    """A fold number for each line, with groups whole and each class spread as evenly as can be.
+    """A fold number for each sample, with groups whole and each class spread as evenly as can be.
 
     scikit-learn's StratifiedGroupKFold refuses rare classes, can leave folds empty, and takes
     minutes over 100,000 groups.
@@ -34,25 +34,27 @@ def assign_folds(
 def inner_splits(
     classes: np.ndarray, groups: np.ndarray, n_folds: int = 3, seed: int = 0
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Training and test line numbers for tuning. There may be none, if the data are too few.
+    """Training and test indices for tuning. There may be none, if the data are too few.
 
     A class that lies in a single group cannot be held out and learned at once, so that group
     always trains.
     """
     folds = assign_folds(classes, groups, n_folds, seed)
     for name in np.unique(classes):
-        lines = classes == name
-        if np.ptp(folds[lines]) == 0:
-            folds[np.isin(groups, groups[lines])] = -1
+        in_class = classes == name
+        if np.ptp(folds[in_class]) == 0:
+            folds[np.isin(groups, groups[in_class])] = -1
     for fold in np.unique(folds[folds >= 0]):
         yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
-def link_groups(n_lines: int, memberships: Iterable[tuple[int, Hashable]]) -> np.ndarray:
-    """A group number for each line. Lines that share a key are joined, also through others."""
+def link_groups(n_samples: int, memberships: Iterable[tuple[int, Hashable]]) -> np.ndarray:
+    """A group number for each sample. Samples that share a key are joined, also through others."""
     numbers: dict[Hashable, int] = {}
-    pairs = [(line, numbers.setdefault(key, n_lines + len(numbers))) for line, key in memberships]
-    lines, keys = np.array(pairs, int).reshape(-1, 2).T
-    size = n_lines + len(numbers)
-    graph = coo_array((np.ones(len(pairs)), (lines, keys)), shape=(size, size))
-    return connected_components(graph, directed=False)[1][:n_lines]
+    pairs = [
+        (sample, numbers.setdefault(key, n_samples + len(numbers))) for sample, key in memberships
+    ]
+    samples, keys = np.array(pairs, int).reshape(-1, 2).T
+    size = n_samples + len(numbers)
+    graph = coo_array((np.ones(len(pairs)), (samples, keys)), shape=(size, size))
+    return connected_components(graph, directed=False)[1][:n_samples]
