@@ -2,7 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
-from helpers.atlas_server import atlas_server, gene_xml, jpeg, plain_picture
+from helpers.atlas_server import atlas_server, gene_xml, jpeg, plain_jpeg
 from helpers.simulated_tissue import section
 from typer.testing import CliRunner
 
@@ -45,7 +45,7 @@ def test_fluorescence_rows_and_the_credit(download, atlas, tmp_path, waits):
         ["BBB", "Cytosol", "3", "1_A1"],
         ["BBB", "Cytosol", "3", "2_A1"],
     ]
-    assert (tmp_path / "hpa" / sheet["protein_image"][0]).read_bytes() == plain_picture(GREEN)
+    assert (tmp_path / "hpa" / sheet["protein_image"][0]).read_bytes() == plain_jpeg(GREEN)
     assert read_csv(tmp_path / "hpa" / "sheet.csv").equals(sheet)
     assert "Human Protein Atlas" in (tmp_path / "hpa" / "CREDIT.txt").read_text("utf-8")
     assert atlas.agent.startswith("protloc/") and len(waits) == len(atlas.asked) == 18
@@ -64,7 +64,7 @@ def test_a_symbol_must_match_whole_and_beats_a_synonym(download, atlas):
 
 
 def test_it_retries_and_waits_as_long_as_it_is_asked_to(download, atlas, tmp_path, waits):
-    whole = plain_picture(GREEN)
+    whole = plain_jpeg(GREEN)
     atlas.faults[GREEN] = [
         (429, {"Retry-After": 77}, b""),
         (200, {"Content-Length": len(whole)}, whole[:50]),
@@ -90,7 +90,7 @@ def test_a_second_run_fetches_only_what_is_missing_and_keeps_edits(download, atl
 
 
 def test_a_site_that_is_down_is_left_alone(download, atlas):
-    atlas.picture = lambda path: b""
+    atlas.jpeg_at = lambda path: b""
     with pytest.raises(protloc.InputError, match="Stopped with 3 images to go"):
         download(FIRST, tissue="breast")
     assert len(atlas.asked) == 1 + 3 * 4
@@ -160,7 +160,7 @@ def test_train_takes_the_fluorescence_sheet_as_it_is(download, atlas, tmp_path):
         tint = {"green": [0, 1, 0], "blue": [0, 0, 1], "red": [1, 0, 0], "yellow": [1, 1, 0]}
         return jpeg((grey[..., None] * np.array(tint[colour]) * (250 / grey.max())).astype("u1"))
 
-    atlas.picture = channel
+    atlas.jpeg_at = channel
     download([FIRST, SECOND])
     result = protloc.train(tmp_path / "hpa" / "sheet.csv", tmp_path / "model", jobs=1)
     assert result.images["status"].tolist() == ["ok"] * 4
@@ -176,7 +176,7 @@ def test_from_tissue_download_to_the_protein_that_moved(download, atlas, tmp_pat
         amounts = np.random.default_rng(seed).uniform([0.6, 0.1], [0.8, 0.15]).tolist()
         return jpeg(section(*amounts[:: 1 if nuclear else -1], side=160, seed=seed)[0])
 
-    atlas.picture = stained
+    atlas.jpeg_at = stained
     for number in range(1, 7):
         location = "nucleoplasm" if number % 2 else "cytosol"
         atlas.files[f"/ENSG{number:011}.xml"] = gene_xml(f"P{number}", number, location)

@@ -209,13 +209,13 @@ def test_wrong_input_is_told_what_is_wanted(given, options, wanted):
 @pytest.mark.parametrize("frames", [1, 3])
 def test_locate_reads_each_plane_once(frames, tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([STACK] * frames), metadata={"axes": "TCYX"})
-    planes, guard = [], files._guarded
+    planes, guard = [], files._check_stack
 
     def counting(stack, path):
         read = stack.read
         return guard(replace(stack, read=lambda index: planes.append(index) or read(index)), path)
 
-    monkeypatch.setattr(files, "_guarded", counting)
+    monkeypatch.setattr(files, "_check_stack", counting)
     protloc.locate(tmp_path / "a.tif", tmp_path / "out", channels=CHANNELS)
     assert len(planes) == 2 * frames
     assert "data:image/jpeg" in (tmp_path / "out" / "report.html").read_text()

@@ -20,7 +20,7 @@ def jpeg(pixels):
     return file.getvalue()
 
 
-def plain_picture(path):
+def plain_jpeg(path):
     return jpeg(np.full((16, 16, 3), zlib.crc32(path.encode()) % 256, np.uint8))
 
 
@@ -66,7 +66,7 @@ class Handler(BaseHTTPRequestHandler):
         elif path == "/api/search_download.php":
             status, headers, body = 200, {}, json.dumps(server.hits).encode()
         elif path.endswith(".jpg"):
-            status, headers, body = 200, {}, server.picture(path)
+            status, headers, body = 200, {}, server.jpeg_at(path)
         else:
             status, headers, body = 200 if path in server.files else 404, {}, server.files.get(path)
         self.send_response(status)
@@ -81,11 +81,11 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def atlas_server():
-    """Set `files`, search `hits`, `picture(path)` and `faults` (answers to give first)."""
+    """Set `files`, search `hits`, `jpeg_at(path)` and `faults` (answers to give first)."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.files, server.faults, server.hits, server.asked = {}, {}, [], []
-        server.picture = plain_picture
+        server.jpeg_at = plain_jpeg
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

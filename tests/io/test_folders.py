@@ -31,7 +31,7 @@ def scan(folder, names, **options):
     return open_input(touch(folder, names), ReadOptions(**options))
 
 
-def lines(sheet, *columns):
+def rows_of(sheet, *columns):
     return sheet.table[list(columns)].to_numpy().tolist()
 
 
@@ -58,7 +58,7 @@ def test_imager_schemes(tmp_path, scheme):
     names = [name(*place, w) for place in places for w in (1, 2)]
     option = None if scheme == "in cell" else BY_NUMBER
     sheet = scan(tmp_path, [*names, "overview.png", "Index.xml", "old.oib"], channels=option)
-    assert lines(sheet, "protein_image", "nucleus_image", "well", "field") == [
+    assert rows_of(sheet, "protein_image", "nucleus_image", "well", "field") == [
         [name(*place, 2), name(*place, 1), well, str(place[2])]
         for place, well in zip(places, ["B05", "B05", "B11", "P24"], strict=True)
     ]
@@ -69,7 +69,7 @@ def test_imager_schemes(tmp_path, scheme):
 def test_imagexpress_without_wavelength_and_with_thumbnails(tmp_path):
     name = "plate_B05_s22A31C13E-3314-476F-B62C-5CDC65915F2B.tif"
     sheet = scan(tmp_path, [name, f"plate_B05_s2_thumb{guid()}.tif"])
-    assert lines(sheet, "image", "plate", "well", "field") == [[name, "plate", "B05", "2"]]
+    assert rows_of(sheet, "image", "plate", "well", "field") == [[name, "plate", "B05", "2"]]
 
 
 def test_a_stain_before_the_well_is_no_plate(tmp_path):
@@ -81,7 +81,7 @@ def test_imagexpress_time_and_z_folders(tmp_path):
     names = [f"TimePoint_{t}/ZStep_{z}/p_A01_w1.tif" for t in (1, 2) for z in (1, 2)]
     sheet = scan(tmp_path, names, channels="protein=w1")
     expected = [["|".join(names[:2]), "1"], ["|".join(names[2:]), "2"]]
-    assert lines(sheet, "protein_image", "time") == expected
+    assert rows_of(sheet, "protein_image", "time") == expected
     assert "location" not in sheet.table
 
 
@@ -89,15 +89,15 @@ def test_atlas_files_need_no_options(tmp_path):
     names = [f"177_A9_1_{colour}.jpg" for colour in ("green", "blue", "red", "blue_red_green")]
     sheet = scan(tmp_path, names)
     columns = ("protein_image", "nucleus_image", "body_image", "well")
-    assert lines(sheet, *columns) == [[*names[:3], "A09"]]
-    assert lines(scan(tmp_path, [], channels="protein=red"), "protein_image") == [[names[2]]]
+    assert rows_of(sheet, *columns) == [[*names[:3], "A09"]]
+    assert rows_of(scan(tmp_path, [], channels="protein=red"), "protein_image") == [[names[2]]]
 
 
 def test_real_folders(data):
     [field] = fields_of(data / "hpa-fields/images")
     assert list(field.channels) == ["protein", "nucleus", "body", "reference"]
     sheet = open_input(data / "bbbc014/images", ReadOptions("protein=1,nucleus=2"))
-    assert lines(sheet, "protein_image", "nucleus_image", "well") == [
+    assert rows_of(sheet, "protein_image", "nucleus_image", "well") == [
         [f"Channel 1-{n}-A-{n}-00.tif", f"Channel 2-{n}-A-{n}-00.tif", f"A{n}"]
         for n in ("01", "12")
     ]
@@ -168,12 +168,12 @@ def test_open_roles_are_asked_for_and_a_scan_keeps_them_open(tmp_path):
 def test_one_folder_a_class(tmp_path):
     names = [f"{c}/{n}.png" for c in ("actin", "DNA", "nucleus") for n in (1, 2)]
     sheet = scan(tmp_path, [f"data/{name}" for name in names])
-    assert lines(sheet, "image", "location") == [[f"data/{n}", n.split("/")[0]] for n in names]
+    assert rows_of(sheet, "image", "location") == [[f"data/{n}", n.split("/")[0]] for n in names]
 
 
 def test_plates_in_subfolders_are_no_classes(tmp_path):
     sheet = scan(tmp_path, [f"{p}/x_A01_w{w}.tif" for p in "ab" for w in "12"], channels=BY_NUMBER)
-    assert lines(sheet, "plate", "well") == [["a", "A01"], ["b", "A01"]]
+    assert rows_of(sheet, "plate", "well") == [["a", "A01"], ["b", "A01"]]
     assert "location" not in sheet.table
 
 
@@ -184,7 +184,7 @@ def test_results_hidden_files_and_exports_are_left_out(tmp_path):
         [*names, "out/run.json", "out/masks/row00001_cell.tif", ".cache/c.tif", "Thumbs.db"],
     )
     pairs = [["a_gfp.tif", "a_dapi.tif"], ["b_gfp.tif", ""]]
-    assert lines(sheet, "protein_image", "nucleus_image") == pairs
+    assert rows_of(sheet, "protein_image", "nucleus_image") == pairs
     assert sheet.unplaced == ("a_gfp.jpg", "a_merge.png")
     assert "These files have no partner in channel dapi: b_gfp.tif." in sheet.notes
 
@@ -282,7 +282,7 @@ CONDITIONS, DOSES = {"A1": "DMSO", "B2": "drug", "C3": "drug"}, {"A1": "0", "B2"
 def test_plate_maps_join_by_well_and_list_the_rest(tmp_path, text):
     sheet = with_map(tmp_path, text)
     expected = [["A01", "DMSO", "0"], ["B02", "drug", "0.5"], ["H12", "", ""]]
-    assert lines(sheet, "well", "condition", "dose") == expected
+    assert rows_of(sheet, "well", "condition", "dose") == expected
     assert sheet.notes[-2:] == (
         "These wells have images but are not in the plate map: H12.",
         "These wells of the plate map have no image: C03.",
@@ -299,13 +299,13 @@ def test_a_nameless_grid_is_the_condition_and_merged_wells_share_it(tmp_path):
     book.save(tmp_path / "map.xlsx")
     (tmp_path / "s.csv").write_text("image,well\na.tif,a3\nb.tif,A4\n")
     sheet = open_input(tmp_path / "s.csv", ReadOptions(plate_map=str(tmp_path / "map.xlsx")))
-    assert lines(sheet, "well", "condition") == [["a3", "DMSO"], ["A4", ""]]
+    assert rows_of(sheet, "well", "condition") == [["a3", "DMSO"], ["A4", ""]]
 
 
 def test_a_map_of_several_plates_joins_by_plate_too(tmp_path):
     (tmp_path / "map.csv").write_text("plate,well,condition\nq,A1,drug\np,A1,DMSO\n")
     sheet = scan(tmp_path, ["p_A01_s1.tif", "q_A01_s1.tif"], plate_map=str(tmp_path / "map.csv"))
-    assert lines(sheet, "plate", "condition") == [["p", "DMSO"], ["q", "drug"]]
+    assert rows_of(sheet, "plate", "condition") == [["p", "DMSO"], ["q", "drug"]]
 
 
 @pytest.mark.parametrize(

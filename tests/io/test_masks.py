@@ -51,16 +51,16 @@ def test_one_object_keeps_its_id_and_none_is_allowed(tmp_path):
 
 
 def test_a_palette_mask_keeps_its_ids(tmp_path):
-    picture = Image.fromarray(OBJECTS * 5)
-    picture.putpalette([0, 0, 0, *noise(255 * 3, dtype=np.uint8)])
-    picture.save(tmp_path / "m.png")
+    image = Image.fromarray(OBJECTS * 5)
+    image.putpalette([0, 0, 0, *noise(255 * 3, dtype=np.uint8)])
+    image.save(tmp_path / "m.png")
     np.testing.assert_array_equal(read_mask(tmp_path / "m.png"), OBJECTS * 5)
 
 
 def test_black_is_background_wherever_a_packed_palette_puts_it(tmp_path):
-    picture = Image.fromarray((OBJECTS == 0).astype(np.uint8))
-    picture.putpalette([255, 255, 255, 0, 0, 0])
-    picture.save(tmp_path / "m.png")
+    image = Image.fromarray((OBJECTS == 0).astype(np.uint8))
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.save(tmp_path / "m.png")
     np.testing.assert_array_equal(read_mask(tmp_path / "m.png"), OBJECTS)
 
 

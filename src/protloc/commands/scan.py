@@ -56,12 +56,12 @@ def scan(
     if path:
         check_writable(path, overwrite)
     sheet = scan_folder(as_path(folder, "folder"), settings.read)
-    sheet = sheet.noting(*_open_roles(sheet, settings))
+    sheet = sheet.with_notes(*_role_notes(sheet, settings))
     return write_sheet(sheet, path) if path else with_paths_from(sheet, None)
 
 
-def _open_roles(sheet: Sheet, settings: Settings) -> list[str]:
-    """A sheet cannot say which channel inside a file has which role."""
+def _role_notes(sheet: Sheet, settings: Settings) -> list[str]:
+    """Notes on --channels, since a sheet cannot give the roles of channels inside one file."""
     if "image" not in sheet.table:
         return []
     try:

@@ -67,14 +67,14 @@ def _with_proteins(sheet: Sheet) -> Sheet:
     if "protein" in sheet.table or found is None:
         return sheet
     with_column = replace(sheet, table=sheet.table.assign(protein=sheet.table[found]))
-    return with_column.noting(f"The column `{found}` is taken to name the protein.")
+    return with_column.with_notes(f"The column `{found}` is taken to name the protein.")
 
 
 def _from_path(path: Path, options: ReadOptions) -> Sheet:
     if path.is_dir():
         return scan_folder(path, options, need_roles=True)
     if is_image(path) or path.name.casefold().endswith(IMAGE_SUFFIXES):
-        with open_image(path):  # The only file's fault is the run's, not a row's.
+        with open_image(path):  # If the only file is bad, the whole run fails.
             sheet = one_row_a_series(Sheet(pd.DataFrame({"image": [path.name]}), path))
     else:
         sheet = read_sheet(path)

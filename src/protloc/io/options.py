@@ -9,7 +9,7 @@ Unmixing = Literal["density", "linear"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    #: Roles of channels, as in `protein=2,nucleus=DAPI`; or `ihc` for DAB-stained RGB pictures.
+    #: Roles of channels, as in `protein=2,nucleus=DAPI`; or `ihc` for DAB-stained RGB images.
     channels: str | None = None
     #: How a z-stack becomes one plane.
     z: Projection = "max"

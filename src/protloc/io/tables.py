@@ -12,19 +12,19 @@ from protloc.core.files import atomic_path
 
 _LAYOUT: dict[str, Any] = {"index": False, "lineterminator": "\r\n"}
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-# Text that already looks guarded is guarded again, so that reading undoes exactly one guard.
+# Text that already starts with `'` gets another, so that reading always removes exactly one.
 _FORMULA = r"'*(?:[\t\r]|\s*[=+\-@])"
 
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write atomically. Text that a spreadsheet would run as a formula gets a leading `'`."""
     with atomic_path(Path(path)) as partial:
-        _guarded(table).to_csv(partial, sep=separator, **_LAYOUT)
+        _guard_table(table).to_csv(partial, sep=separator, **_LAYOUT)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """What `write_csv` writes."""
-    return _guarded(table).to_csv(**_LAYOUT).encode()
+    return _guard_table(table).to_csv(**_LAYOUT).encode()
 
 
 def read_csv(path: Path) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def unguard(text: pd.Series) -> pd.Series:
     return text.mask(guarded, text.str[1:]) if guarded.any() else text
 
 
-def _guarded(table: pd.DataFrame) -> pd.DataFrame:
+def _guard_table(table: pd.DataFrame) -> pd.DataFrame:
     guarded = table.set_axis(list(_guard(pd.Series(table.columns))), axis=1)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "OU":

@@ -118,11 +118,11 @@ class Atlas:
         raise InputError(f"{url} redirects without end")
 
 
-def check_picture(body: bytes) -> None:
-    """Raises for an error page or a picture that is cut short."""
-    with Image.open(io.BytesIO(body), formats=["JPEG"]) as picture:
-        picture.draft(None, (1, 1))
-        picture.load()
+def check_jpeg(body: bytes) -> None:
+    """Raises for an error page or an image that is cut short."""
+    with Image.open(io.BytesIO(body), formats=["JPEG"]) as image:
+        image.draft(None, (1, 1))
+        image.load()
 
 
 def _url(text: str) -> httpx.URL:

@@ -10,7 +10,7 @@ import pandas as pd
 from protloc.core.errors import InputError, SetupError
 from protloc.core.progress import progress
 from protloc.core.text import split_names
-from protloc.io.atlas.client import Atlas, Unreachable, check_picture
+from protloc.io.atlas.client import Atlas, Unreachable, check_jpeg
 from protloc.io.atlas.entries import (
     CANCERS,
     Row,
@@ -24,7 +24,7 @@ CREDIT = (
     "Credit it wherever you use them: https://www.proteinatlas.org/about/licence"
 )
 GENE = re.compile(r"[A-Z0-9][A-Z0-9._-]{0,39}")
-#: After so many rows in a row, the site is taken to be down and is left alone.
+#: After this many consecutive failures, the site is taken to be down and is left alone.
 GIVE_UP_AFTER = 3
 
 
@@ -78,7 +78,7 @@ def limit_rows(rows: list[Row], limit: int | None) -> list[Row]:
     table = pd.DataFrame(rows, columns=["plate", "condition", "replicate"], dtype=object).fillna("")
     turns = table.groupby(list(table)).cumcount().sort_values(kind="stable")
     kept = table.loc[turns.index].groupby(["plate", "condition"]).head(limit)
-    return [rows[line] for line in sorted(kept.index)]
+    return [rows[index] for index in sorted(kept.index)]
 
 
 def download_rows(atlas: Atlas, wanted: list[Row], folder: Path) -> tuple[list[Row], list[str]]:
@@ -100,14 +100,14 @@ def download_rows(atlas: Atlas, wanted: list[Row], folder: Path) -> tuple[list[R
 def _download_row(atlas: Atlas, row: Row, folder: Path) -> Row:
     paths = {}
     for column in (name for name in row if name.endswith("_image")):
-        # The address ends in the antibody's number and the picture's name.
+        # The address ends in the antibody's number and the image's name.
         name = "_".join(atlas.address(row[column]).path.split("/")[-2:]).removesuffix(".jpg")
         path = f"images/{_plain(row['protein'])}/{_plain(name)}.jpg"
         try:
             if not (folder / path).exists():
-                atlas.save(row[column], folder / path, check_picture)
+                atlas.save(row[column], folder / path, check_jpeg)
         except InputError as error:
-            # Not every picture has the ER channel, and a sheet can do without it.
+            # Not every image has the ER channel, and a sheet can do without it.
             if column != "reference_image" or isinstance(error, Unreachable):
                 raise
             path = ""

@@ -53,11 +53,11 @@ def gene_name(entry: Element) -> str:
 
 
 def fluorescence_rows(entry: Element) -> Iterator[Row]:
-    """Human cell lines, without knock-downs or tags. A line is a condition, a well a replicate."""
+    """Human cell lines, without knock-downs or tags. Each is a condition, a well a replicate."""
     reliability = _text(entry, "cellExpression/verification").lower()
     for antibody in entry.iterfind("antibody"):
-        for line in antibody.iterfind(_CELL_LINES):
-            for address in _addresses(line, "assayImage"):
+        for cell_line in antibody.iterfind(_CELL_LINES):
+            for address in _addresses(cell_line, "assayImage"):
                 stem, merged, ending = address.rpartition(MERGED)
                 if merged:
                     yield {
@@ -66,8 +66,8 @@ def fluorescence_rows(entry: Element) -> Iterator[Row]:
                             for c, role in ATLAS_ROLES.items()
                         },
                         "protein": gene_name(entry),
-                        "location": _locations(line, "location"),
-                        "condition": _text(line, "cellLine"),
+                        "location": _locations(cell_line, "location"),
+                        "condition": _text(cell_line, "cellLine"),
                         "replicate": stem.rpartition("/")[2].rpartition("_")[0],
                         **_origin(entry, antibody, reliability),
                     }
@@ -82,7 +82,7 @@ def tissue_rows(entry: Element, tissues: Collection[str]) -> Iterator[Row]:
     antibodies = [a for a in entry.iterfind("antibody") if any(_samples(a, tissues))]
     if not antibodies:
         return
-    antibody = min(antibodies, key=lambda each: _doubt(each, tissues))
+    antibody = min(antibodies, key=lambda each: _antibody_rank(each, tissues))
     location = _locations(antibody, f"{_CELL_LINES}/location")
     location = location or _locations(entry, "cellExpression/data/location")
     reliability = _text(entry, "tissueExpression[@assayType='tissue']/verification").lower()
@@ -100,7 +100,7 @@ def tissue_rows(entry: Element, tissues: Collection[str]) -> Iterator[Row]:
 
 
 def _samples(antibody: Element, tissues: Collection[str]) -> Iterator[tuple[str, str, str, str]]:
-    """The organ, condition, patient and address of each picture."""
+    """The organ, condition, patient and address of each image."""
     kinds = {name: (name, NORMAL) for name in tissues}
     kinds |= {CANCERS[name]: (name, CANCERS[name]) for name in tissues}
     for data in antibody.iterfind("tissueExpression/data"):
@@ -111,7 +111,7 @@ def _samples(antibody: Element, tissues: Collection[str]) -> Iterator[tuple[str,
                 yield *kinds[name], _text(patient, "patientId"), address
 
 
-def _doubt(antibody: Element, tissues: Collection[str]) -> tuple[bool, int, int]:
+def _antibody_rank(antibody: Element, tissues: Collection[str]) -> tuple[bool, int, int]:
     """Lowest with a fluorescence location; then with most of the tissues; then best validated."""
     kinds = {sample[:2] for sample in _samples(antibody, tissues)}
     validation = _text(antibody, "cellExpression/subAssay[@type='human']/verification").lower()

@@ -1,4 +1,4 @@
-"""Pictures that are stored in colour but may hold one channel: palettes, grey as RGB, tints."""
+"""Images that are stored in colour but may hold one channel: palettes, grey as RGB, tints."""
 
 from dataclasses import replace
 
@@ -8,13 +8,13 @@ from protloc.io.formats.stack import Channel, Index, Stack
 
 RGB = ("red", "green", "blue")
 _LARGEST_LUT_STEP = 32
-#: Larger pictures are judged on a sample of their pixels.
+#: Larger images are judged on a sample of their pixels.
 _LONGEST_SIDE = 4096
 # JPEG bleeds colour within blocks of 16 pixels but keeps their means, apart from clipping at 0.
 _JPEG_BLOCK = 16
 _JPEG_BLEED = 0.08
 _JPEG_FLOOR = 3.0
-#: A scale bar and its lettering cover less of a picture than this.
+#: A scale bar and its lettering cover less of an image than this.
 _LETTERING = 0.02
 
 
@@ -56,34 +56,34 @@ def samples_as_channels(stack: Stack) -> Stack:
     return replace(stack, sizes=stack.grey_sizes | {"C": count}, read=read, channels=channels)
 
 
-def without_alpha(picture: np.ndarray) -> np.ndarray:
+def without_alpha(image: np.ndarray) -> np.ndarray:
     """A last sample that is only ever clear or opaque is alpha; any other is a channel."""
-    if picture.shape[2] not in (2, 4):
-        return picture
-    last = picture[..., -1]
+    if image.shape[2] not in (2, 4):
+        return image
+    last = image[..., -1]
     opaque = np.iinfo(last.dtype).max if last.dtype.kind in "iu" else 1
-    return picture[..., :-1] if ((last == 0) | (last == opaque)).all() else picture
+    return image[..., :-1] if ((last == 0) | (last == opaque)).all() else image
 
 
-def lone_sample(picture: np.ndarray, lossy: bool) -> int | None:
-    """The sample that carries a grey or single-colour picture; None if it has several colours.
+def lone_sample(image: np.ndarray, lossy: bool) -> int | None:
+    """The sample that carries a grey or single-colour image; None if it has several colours.
 
-    In such a picture each sample is a multiple of the strongest, up to rounding or JPEG's bleed.
+    In such an image each sample is a multiple of the strongest, up to rounding or JPEG's bleed.
     """
-    picture = without_alpha(picture)
-    samples = [picture[..., s] for s in range(picture.shape[2])]
+    image = without_alpha(image)
+    samples = [image[..., s] for s in range(image.shape[2])]
     if all(np.array_equal(samples[0], other, equal_nan=True) for other in samples[1:]):
         return 0
-    step = 1 + max(picture.shape) // _LONGEST_SIDE
-    picture = picture[::step, ::step]
-    values = _without_lettering(np.nan_to_num(picture.astype(np.float32), posinf=0, neginf=0))
+    step = 1 + max(image.shape) // _LONGEST_SIDE
+    image = image[::step, ::step]
+    values = _without_lettering(np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0))
     values = _block_means(values) if lossy else values.reshape(-1, len(samples))
     strongest = int(values.sum(axis=0, dtype=np.float64).argmax())
     main = values[:, strongest].astype(np.float64)
     if lossy:
         tolerance = _JPEG_FLOOR + _JPEG_BLEED * main.max()
     else:
-        tolerance = 1.5 if picture.dtype.kind in "iu" else 1e-4 * np.abs(main).max()
+        tolerance = 1.5 if image.dtype.kind in "iu" else 1e-4 * np.abs(main).max()
     for other in values.T:
         slope = main @ other / (main @ main or 1)
         if np.abs(other - slope * main).max() > tolerance:

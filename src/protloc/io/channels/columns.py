@@ -25,7 +25,7 @@ def settle_roles(sheet: Sheet, option: str | None) -> Sheet:
     if any(column in sheet.table for column in IMAGE_COLUMNS):
         _refuse_unused_choice(sheet, names, wanted)
         if wanted and "image" not in sheet.table and sheet.source.is_file():
-            sheet = sheet.noting(_HEADERS_RULE)
+            sheet = sheet.with_notes(_HEADERS_RULE)
     elif len(names) == 1 and (wanted or is_ihc(option)):
         # The option is about the channels inside these files, unless it names the files' own.
         roles = [role for role, text in wanted.items() if text.casefold() == names[0].casefold()]
@@ -37,7 +37,7 @@ def settle_roles(sheet: Sheet, option: str | None) -> Sheet:
         return sheet
     if "image" not in sheet.table:
         cause = "--channels ihc applies to an `image` column, and there is none"
-        raise SetupError(cause, "Head the column of RGB pictures `ihc_image`.", sheet.source)
+        raise SetupError(cause, "Head the column of RGB images `ihc_image`.", sheet.source)
     return replace(sheet, table=sheet.table.rename(columns={"image": "ihc_image"}))
 
 
@@ -59,7 +59,7 @@ def _with_roles(sheet: Sheet, names: list[str], wanted: dict[Role, str]) -> Shee
         target = "nucleus_mask" if role == "nucleus" else "mask"
         if target not in table:
             table = table.rename(columns={channel_column(names[roles[role]], "mask"): target})
-    return replace(sheet, table=table).noting(note)
+    return replace(sheet, table=table).with_notes(note)
 
 
 def _channel(sheet: Sheet, name: str) -> Channel:

@@ -78,7 +78,7 @@ def image_layers(
     if roles.keys() <= given.keys():
         cause = f"Both this file and another column give the {' and '.join(roles)}"
         raise InputError(cause, "Keep one, or give this file's role with --channels.", file)
-    stack = _noted(_without_samples(stack), note)
+    stack = _with_note(_without_samples(stack), note)
     return {role: Layer(stack, file, place) for role, place in roles.items() if role not in given}
 
 
@@ -109,7 +109,7 @@ def role_layer(stack: Stack, file: Path, role: Role, choice: str | None, is_shar
             file,
         )
     note = describe_roles({role: place}, channels).partition(";")[0].rstrip(".") + "."
-    return Layer(_noted(_without_samples(stack), note), file, place)
+    return Layer(_with_note(_without_samples(stack), note), file, place)
 
 
 def _is_colour(stack: Stack) -> bool:
@@ -120,31 +120,31 @@ def _channels(stack: Stack) -> list[Channel]:
     return list(stack.channels) or [Channel()] * stack.size("C")
 
 
-def _noted(stack: Stack, note: str) -> Stack:
+def _with_note(stack: Stack, note: str) -> Stack:
     return replace(stack, notes=(*stack.notes, note))
 
 
 def _as_one_channel(stack: Stack, file: Path) -> Stack | None:
-    """A grey or single-colour picture as the one channel that it is."""
+    """A grey or single-colour image as the one channel that it is."""
     middle = {"T": 0, "Z": stack.size("Z") // 2, "C": 0}
-    picture = stack.read(middle)
-    sample = lone_sample(picture, stack.lossy)
+    image = stack.read(middle)
+    sample = lone_sample(image, stack.lossy)
     if sample is None:
         return None
-    checked = picture[..., sample].copy()
+    checked = image[..., sample].copy()
 
     def read(index: Index) -> np.ndarray:
         if index == middle:
             return checked
-        picture = stack.read(index)
-        sample = lone_sample(picture, stack.lossy)
+        image = stack.read(index)
+        sample = lone_sample(image, stack.lossy)
         if sample is None:
             fix = "Pick them with --channels, as in protein=green,nucleus=blue."
             raise InputError("Some of its planes have several colours", fix, file)
-        return picture[..., sample]
+        return image[..., sample]
 
-    note = "Colour pictures that hold a single channel are read as that channel."
-    return _noted(replace(stack, sizes=stack.grey_sizes, read=read), note)
+    note = "Colour images that hold a single channel are read as that channel."
+    return _with_note(replace(stack, sizes=stack.grey_sizes, read=read), note)
 
 
 def _without_samples(stack: Stack) -> Stack:
@@ -156,12 +156,12 @@ def _without_samples(stack: Stack) -> Stack:
         sizes=stack.grey_sizes,
         read=lambda index: stack.read(index)[..., :3].mean(axis=2, dtype=np.float32),
     )
-    return _noted(averaged, "The red, green and blue of each channel are averaged.")
+    return _with_note(averaged, "The red, green and blue of each channel are averaged.")
 
 
 def _refuse_grey(stack: Stack, file: Path) -> None:
-    picture = stack.read({"Z": stack.size("Z") // 2})[..., :3]
-    if picture.shape[2] == 3 and (picture == picture[..., :1]).all() and np.ptp(picture[..., 0]):
+    image = stack.read({"Z": stack.size("Z") // 2})[..., :3]
+    if image.shape[2] == 3 and (image == image[..., :1]).all() and np.ptp(image[..., 0]):
         cause = "It is grey stored as RGB: one channel, where --channels asks for more"
         raise InputError(cause, "Give the file that holds the separate channels.", file)
 

@@ -19,7 +19,7 @@ ATLAS_ROLES: Mapping[str, Role] = {
 
 _EXAMPLE = "Write it as --channels protein=P,nucleus=N, with their channels' numbers for P and N."
 _HOW_TO_TELL = (
-    "Look at one picture first, since a wrong choice gives a wrong answer: "
+    "Look at one image first, since a wrong choice gives a wrong answer: "
     "the nuclear stain shows one oval in each cell, and nothing around it."
 )
 _NUCLEUS_ALONE = re.compile(
@@ -192,9 +192,9 @@ def _choices(channels: Sequence[Channel], numbers: Sequence[int] | None) -> str:
     """Every option that the names allow, or else blanks: one example would be copied as it is."""
     colours = [(each.name or each.colour or "").casefold() for each in channels]
     if colours.count("green") == colours.count("blue") == 1:
-        is_picture = not any(each.name for each in channels)
+        is_bitmap = not any(each.name for each in channels)
         usual = "--channels protein=green,nucleus=blue if those are their colours"
-        return usual + " (or --channels ihc for DAB staining)" * is_picture
+        return usual + " (or --channels ihc for DAB staining)" * is_bitmap
     numbers, places = numbers or range(1, len(channels) + 1), range(len(channels))
     nuclei = _named_roles([each.words for each in channels]).get("nucleus", places)
     options = [

@@ -18,7 +18,7 @@ class Kind(Enum):
     #: A dye, filter, laser line or colour, which could show anything.
     DYE = auto()
     NUMBER = auto()
-    #: A picture made from the other channels.
+    #: An image made from the other channels.
     MERGE = auto()
 
 

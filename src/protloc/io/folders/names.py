@@ -14,7 +14,7 @@ from protloc.io.channels.words import Kind, find_words, kinds_of
 from protloc.io.folders.schemes import Name
 from protloc.io.sheets.wells import well_name
 
-#: Stands in a key where the channel was named. No file name holds it.
+#: Replaces the channel's name in a key. No file name holds it.
 _GAP = "\0"
 
 _MOST_CHANNELS = 8

@@ -61,7 +61,7 @@ def scan_folder(folder: Path | str, options: ReadOptions, *, need_roles: bool = 
         if need_roles:
             fix = f"{error.fix}\nIf each file is a field of its own, add --pattern {{name}}"
             raise SetupError(error.cause, fix, error.file) from None
-        sheet = sheet.noting(f"{error.cause}. {error.fix}, or rename the sheet's columns.")
+        sheet = sheet.with_notes(f"{error.cause}. {error.fix}, or rename the sheet's columns.")
     sheet = one_row_a_series(sheet)
     if options.plate_map:
         sheet = join_plate_map(sheet, Path(options.plate_map))
@@ -180,11 +180,11 @@ def _words(path: str) -> str:
 
 def _add_folders(fields: list[_Field], scheme: str, options: ReadOptions) -> list[str]:
     """Subfolders are plates where wells repeat in them, and otherwise classes."""
-    homes = defaultdict(set)
+    folders_of_well = defaultdict(set)
     for found in fields:
         if well := found.columns.get("well"):
-            homes[found.columns.get("plate"), well].add(found.folders)
-    are_plates = any(len(folders) > 1 for folders in homes.values())
+            folders_of_well[found.columns.get("plate"), well].add(found.folders)
+    are_plates = any(len(folders) > 1 for folders in folders_of_well.values())
     depth = next(
         (
             d
@@ -200,7 +200,7 @@ def _add_folders(fields: list[_Field], scheme: str, options: ReadOptions) -> lis
     are_classes = len(names) > 1 and not are_batches and not options.plate_map
     are_classes = are_classes and "location" not in fields[0].columns
     for found in fields:
-        if are_plates or (homes and are_batches and "plate" not in found.columns):
+        if are_plates or (folders_of_well and are_batches and "plate" not in found.columns):
             found.columns["plate"] = "/".join(found.folders[depth:])
         if are_classes:
             found.columns["location"] = "".join(found.folders[depth : depth + 1])

@@ -13,7 +13,7 @@ from protloc.io.formats.stack import Index, Stack
 
 #: Stage positions, mosaic tiles, regions, acquisition blocks and views are separate fields.
 _POSITION_AXES = ("P", "M", "R", "B", "V")
-#: More unnamed planes than this are not taken for channels on the word of `--channels` alone.
+#: More unnamed planes than this are not taken for channels just because `--channels` is given.
 _MOST_CHANNELS = 8
 _FOCUS_SIGMA = 1.5
 
@@ -24,11 +24,11 @@ def split_positions(stacks: Sequence[Stack]) -> list[Stack]:
     for stack in stacks:
         axes = {axis: size for axis, size in stack.sizes.items() if axis in _POSITION_AXES}
         for position in np.ndindex(*axes.values()):
-            fields.append(_fixed(stack, dict(zip(axes, position, strict=True))))
+            fields.append(_at_position(stack, dict(zip(axes, position, strict=True))))
     return fields
 
 
-def _fixed(stack: Stack, position: Index) -> Stack:
+def _at_position(stack: Stack, position: Index) -> Stack:
     sizes = {axis: size for axis, size in stack.sizes.items() if axis not in position}
     return replace(stack, sizes=sizes, read=lambda index: stack.read({**index, **position}))
 
@@ -53,9 +53,9 @@ def settle_axes(stack: Stack, option: str | None, source: Path, has_roles: bool 
     count = math.prod(axes.values())
     if option and axes:
         sizes = _fit(parse_axes(option), axes)
-        # A file's own word that planes are channels stands; its z or t is often just a default.
+        # A channel axis that the file names is trusted; its z or t is often just a default.
         if sizes and (unnamed or "C" not in axes):
-            return _relabelled(stack, axes, sizes, "--axes")
+            return _relabel(stack, axes, sizes, "--axes")
         if unnamed:
             shape = " x ".join(map(str, axes.values()))
             fix = "Give a letter for each axis, or lengths as in --axes ZC2."
@@ -64,7 +64,7 @@ def settle_axes(stack: Stack, option: str | None, source: Path, has_roles: bool 
         return stack
     if has_roles and len(unnamed) == 1 and "C" not in axes and axes[unnamed[0]] <= _MOST_CHANNELS:
         sizes = {"C" if axis in unnamed else axis: size for axis, size in axes.items()}
-        return _relabelled(stack, axes, sizes, "--channels")
+        return _relabel(stack, axes, sizes, "--channels")
     if len(axes) > 1:
         fix = f"Name its axes, slowest first, for example --axes {'TZC'[-len(axes) :]}"
     else:
@@ -88,7 +88,7 @@ def _fit(named: dict[str, int | None], axes: dict[str, int]) -> dict[str, int] |
     return sizes if is_determined and math.prod(sizes.values()) == count else None
 
 
-def _relabelled(stack: Stack, old: dict[str, int], new: dict[str, int], reason: str) -> Stack:
+def _relabel(stack: Stack, old: dict[str, int], new: dict[str, int], reason: str) -> Stack:
     def read(index: Index) -> np.ndarray:
         number = np.ravel_multi_index([index.get(axis, 0) for axis in new], tuple(new.values()))
         position = np.unravel_index(number, tuple(old.values()))

@@ -21,54 +21,54 @@ _PNG_SAMPLES = {0: 1, 2: 3, 4: 2, 6: 4}
 def open_png(path: Path) -> Iterator[list[Stack]]:
     with path.open("rb") as file:
         depth, colour_type = file.read(26)[24:]
-    with PngImageFile(path) as picture:
+    with PngImageFile(path) as image:
         if depth == 16:
-            yield [_deep_png(path, picture, _PNG_SAMPLES[colour_type])]
+            yield [_deep_png(path, image, _PNG_SAMPLES[colour_type])]
         else:
-            yield [_stack(picture)]
+            yield [_stack(image)]
 
 
 @contextmanager
 def open_jpeg(path: Path) -> Iterator[list[Stack]]:
-    with JpegImageFile(path) as picture:
-        yield [_stack(picture)]
+    with JpegImageFile(path) as image:
+        yield [_stack(image)]
 
 
 @contextmanager
 def open_bmp(path: Path) -> Iterator[list[Stack]]:
-    with BmpImageFile(path) as picture:
-        yield [_stack(picture)]
+    with BmpImageFile(path) as image:
+        yield [_stack(image)]
 
 
-def _stack(picture: ImageFile.ImageFile) -> Stack:
-    mode = {"1": "L", "CMYK": "RGB"}.get(picture.mode, picture.mode)
+def _stack(image: ImageFile.ImageFile) -> Stack:
+    mode = {"1": "L", "CMYK": "RGB"}.get(image.mode, image.mode)
     palette = None
-    if mode == "P" and picture.palette is not None:
-        stored = np.frombuffer(bytes(picture.palette.palette), np.uint8)
-        is_bmp = picture.format == "BMP"
-        palette = stored.reshape(-1, len(picture.palette.rawmode or "RGB"))
+    if mode == "P" and image.palette is not None:
+        stored = np.frombuffer(bytes(image.palette.palette), np.uint8)
+        is_bmp = image.format == "BMP"
+        palette = stored.reshape(-1, len(image.palette.rawmode or "RGB"))
         palette = palette[:, 2::-1] if is_bmp else palette[:, :3]
     return Stack(
-        _sizes(picture, len(mode)),
+        _sizes(image, len(mode)),
         np.dtype(np.uint8),
-        lambda _: np.asarray(picture if mode == picture.mode else picture.convert(mode)),
+        lambda _: np.asarray(image if mode == image.mode else image.convert(mode)),
         palette=palette,
-        lossy=picture.format == "JPEG",
+        lossy=image.format == "JPEG",
     )
 
 
-def _deep_png(path: Path, picture: ImageFile.ImageFile, samples: int) -> Stack:
+def _deep_png(path: Path, image: ImageFile.ImageFile, samples: int) -> Stack:
     """Pillow would cut 16-bit colour down to 8 bits."""
 
     def read(_: Index) -> np.ndarray:
         if samples == 1:
-            return np.asarray(picture)
+            return np.asarray(image)
         import imagecodecs
 
         return imagecodecs.png_decode(path.read_bytes())[..., :samples]
 
-    return Stack(_sizes(picture, samples), np.dtype(np.uint16), read)
+    return Stack(_sizes(image, samples), np.dtype(np.uint16), read)
 
 
-def _sizes(picture: ImageFile.ImageFile, samples: int) -> dict[str, int]:
-    return {"Y": picture.height, "X": picture.width} | ({"S": samples} if samples > 1 else {})
+def _sizes(image: ImageFile.ImageFile, samples: int) -> dict[str, int]:
+    return {"Y": image.height, "X": image.width} | ({"S": samples} if samples > 1 else {})

@@ -49,7 +49,7 @@ def open_image(path: Path, array: ImageArray | None = None) -> Iterator[list[Sta
     Whatever goes wrong in reading them is an InputError.
     """
     if array is not None:
-        yield [_guarded(array.stack(), path)]
+        yield [_check_stack(array.stack(), path)]
         return
     reader = _reader(path)
     if reader is None:
@@ -60,7 +60,7 @@ def open_image(path: Path, array: ImageArray | None = None) -> Iterator[list[Sta
             stacks = files.enter_context(getattr(module, reader[1])(path))
         if not stacks:
             raise InputError("It holds no image", file=path)
-        yield [_guarded(stack, path) for stack in stacks]
+        yield [_check_stack(stack, path) for stack in stacks]
 
 
 @contextmanager
@@ -154,7 +154,7 @@ def missing_file(path: Path) -> InputError:
     )
 
 
-def _guarded(stack: Stack, path: Path) -> Stack:
+def _check_stack(stack: Stack, path: Path) -> Stack:
     """Refuse what is past the limits, and drop metadata that does not fit the pixels."""
     height, width = stack.sizes.get("Y", 0), stack.sizes.get("X", 0)
     if height * width > MAX_PLANE_PIXELS:
@@ -169,7 +169,7 @@ def _guarded(stack: Stack, path: Path) -> Stack:
         cause = f"A series has {planes:,} planes, and the limit is {MAX_PLANES:,}"
         raise InputError(cause, "Split the file.", path)
     if planes * height * width <= 0 or stack.dtype.kind not in "buif":
-        raise InputError(f"It holds no picture (sizes {stack.sizes}, {stack.dtype})", file=path)
+        raise InputError(f"It holds no image (sizes {stack.sizes}, {stack.dtype})", file=path)
 
     def read(index: Index) -> np.ndarray:
         with reading(path):

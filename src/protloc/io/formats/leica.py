@@ -13,7 +13,7 @@ from protloc.io.formats.stack import Channel, Index, Stack, to_micrometres
 @contextmanager
 def open_lif(path: Path) -> Iterator[list[Stack]]:
     with LifFile(path) as file:
-        # A project also holds line scans, spectra and photon counts, which are no pictures.
+        # A project also holds line scans, spectra and photon counts, which are not images.
         yield [
             _stack(image)
             for image in file.images

@@ -109,7 +109,7 @@ def _text_grid(path: Path, score: HeaderScore) -> Grid:
             raise _too_many_cells(int(line[1]), separator, path) from None
         cause = f"A quotation mark is never closed ({str(error).strip()})"
         raise InputError(cause, "Close or remove it.", path) from None
-    return Grid(_trimmed(cells).apply(unguard), separator=separator, widths=widths)
+    return Grid(_trim(cells).apply(unguard), separator=separator, widths=widths)
 
 
 def _split(text: str, separator: str) -> list[list[str]]:
@@ -161,7 +161,7 @@ def _worksheet_cells(worksheet: Any, path: Path) -> pd.DataFrame:
         _refuse_past(len(lines) - 1, MAX_ROWS, "rows", path)
         _refuse_past(width, MAX_COLUMNS, "columns", path)
         _refuse_past(width * len(lines), MAX_CELLS, "cells", path)
-    cells = _trimmed(pd.DataFrame(lines, dtype=str))
+    cells = _trim(pd.DataFrame(lines, dtype=str))
     for merged in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml):
         left, top, right, bottom = range_boundaries(merged.decode())
         # Across one line a merged cell is a title, unless it lies on a plate's grid.
@@ -187,7 +187,7 @@ def _cell_text(value: object, number_format: str | None) -> str:
     return str(value)
 
 
-def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
+def _trim(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells.set_axis(range(1, len(cells) + 1)).fillna("")
     return cells.apply(lambda column: column.str.strip()) if cells.size else cells
 

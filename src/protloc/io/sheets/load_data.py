@@ -32,7 +32,7 @@ def from_load_data(table: pd.DataFrame, source: Path) -> pd.DataFrame:
         if match["kind"].casefold() == "url":
             paths.setdefault(target, _from_urls(table[column]))
         else:
-            paths[target] = _joined(table[folder], table[column]) if folder else table[column]
+            paths[target] = _join_paths(table[folder], table[column]) if folder else table[column]
         spent += [column, folder] if folder else [column]
     joined = pd.DataFrame(paths, index=table.index, dtype=str)
     return pd.concat([joined, table.drop(columns=spent)], axis=1) if paths else table
@@ -44,7 +44,7 @@ def _mask_column(objects: str) -> str | None:
     return "mask" if objects.casefold() in ("cell", "cells") else None
 
 
-def _joined(folders: pd.Series, names: pd.Series) -> pd.Series:
+def _join_paths(folders: pd.Series, names: pd.Series) -> pd.Series:
     return (folders.str.rstrip("/\\") + "/" + names).where((folders != "") & (names != ""), names)
 
 

@@ -39,15 +39,14 @@ def join_plate_map(sheet: Sheet, path: Path) -> Sheet:
     joined = own[keys].merge(wells, on=keys, how="left", indicator=True)
     is_joined = joined.pop("_merge") == "both"
     if not is_joined.any():
-        cause = (
-            f"It has none of the images' wells ({_listed(own[keys])}), only {_listed(wells[keys])}"
-        )
+        wanted, mapped = _list_wells(own[keys]), _list_wells(wells[keys])
+        cause = f"It has none of the images' wells ({wanted}), only {mapped}"
         raise InputError(cause, "Check that it is this plate's map, and the plates' names.", path)
     table = sheet.table.copy()
     for column in joined.columns.drop(
         ["well", "plate"] if "plate" in own else ["well"], errors="ignore"
     ):
-        table[column] = _merged(sheet, joined[column].fillna(""), path)
+        table[column] = _merge_column(sheet, joined[column].fillna(""), path)
     unused = wells.merge(own[keys].drop_duplicates(), on=keys, how="left", indicator=True)
     for lacking, sentence in (
         (own.loc[~is_joined, keys], "These wells have images but are not in the plate map"),
@@ -57,8 +56,8 @@ def join_plate_map(sheet: Sheet, path: Path) -> Sheet:
         ),
     ):
         if len(lacking):
-            notes.append(f"{sentence}: {_listed(lacking, 96)}.")
-    return replace(sheet, table=table).noting(*notes)
+            notes.append(f"{sentence}: {_list_wells(lacking, 96)}.")
+    return replace(sheet, table=table).with_notes(*notes)
 
 
 def _keys(own: pd.DataFrame, wells: pd.DataFrame, path: Path) -> list[str]:
@@ -73,7 +72,7 @@ def _keys(own: pd.DataFrame, wells: pd.DataFrame, path: Path) -> list[str]:
     return ["plate", "well"]
 
 
-def _merged(sheet: Sheet, mapped: pd.Series, path: Path) -> pd.Series:
+def _merge_column(sheet: Sheet, mapped: pd.Series, path: Path) -> pd.Series:
     column = str(mapped.name)
     if column not in sheet.table:
         return mapped
@@ -83,13 +82,13 @@ def _merged(sheet: Sheet, mapped: pd.Series, path: Path) -> pd.Series:
     return own.mask(own == "", mapped)
 
 
-def _listed(wells: pd.DataFrame, most: int = 4) -> str:
-    lines = wells.drop_duplicates().itertuples(index=False)
-    return some_of([" ".join(line).strip() or "(empty)" for line in lines], most)
+def _list_wells(wells: pd.DataFrame, most: int = 4) -> str:
+    names = wells.drop_duplicates().itertuples(index=False)
+    return some_of([" ".join(name).strip() or "(empty)" for name in names], most)
 
 
 def read_plate_map(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """One line for each well, as `A01`, with notes on how it was read."""
+    """One row for each well, as `A01`, with notes on how it was read."""
     grids = read_grids(path, lambda cells: _list_score(cells) + len(_plate_columns(cells)))
     lists = [(grid, line) for grid in grids if (line := grid.header_line(_list_score))]
     drawn = [plate for grid in grids for plate in _drawn_plates(grid)]

@@ -24,8 +24,8 @@ def one_row_a_series(sheet: Sheet) -> Sheet:
     if not any(part for each in parts for part in each):
         return sheet
     rows = sheet.table.to_dict("records")
-    lines = [row | part for row, each in zip(rows, parts, strict=True) for part in each]
-    return replace(sheet, table=pd.DataFrame(lines, dtype=str).fillna(""))
+    expanded = [row | part for row, each in zip(rows, parts, strict=True) for part in each]
+    return replace(sheet, table=pd.DataFrame(expanded, dtype=str).fillna(""))
 
 
 def _parts(folder: Path, name: str, column: str, is_alone: bool) -> list[dict[str, str]]:

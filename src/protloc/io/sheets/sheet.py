@@ -100,8 +100,8 @@ class Sheet:
         for column in ("image", "ihc_image", "nucleus_image", "brightfield_image"):
             paths = paths.where(paths != "", self.texts(column))
         files = [text.partition(PLANE_SEPARATOR)[0].replace("\\", "/") for text in paths.tolist()]
-        homes = {tuple(file.split("/")[:-1]) for file in files if file}
-        common = takewhile(lambda names: len(set(names)) == 1, zip(*homes, strict=False))
+        folders = {tuple(file.split("/")[:-1]) for file in files if file}
+        common = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
         shared = sum(len(names[0]) + 1 for names in common)
         names = pd.Series([file[shared:] for file in files], paths.index, "str")
         numbered = names + " (row " + (names.index + 1).astype("str") + ")"
@@ -133,7 +133,7 @@ class Sheet:
             value = self.table[column].iloc[i]
             raise InputError(f"`{value}` in {where}, column `{column}`, {cause}", fix, self.source)
 
-    def noting(self, *notes: str) -> "Sheet":
+    def with_notes(self, *notes: str) -> "Sheet":
         return replace(self, notes=(*self.notes, *notes))
 
 

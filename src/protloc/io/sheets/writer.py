@@ -19,12 +19,12 @@ def with_paths_from(sheet: Sheet, destination: Path | None) -> Sheet:
     """The sheet with paths that start at another folder, or with absolute ones."""
     table, origin = sheet.table.copy(), sheet.folder.resolve()
 
-    def moved(text: str) -> str:
+    def rebase(text: str) -> str:
         names = filter(None, text.split(PLANE_SEPARATOR))
         return PLANE_SEPARATOR.join(_relative(origin / name, destination) for name in names)
 
     for column in filter(holds_files, table.columns):
-        table[column] = table[column].map(moved)
+        table[column] = table[column].map(rebase)
     return replace(sheet, table=table)
 
 
@@ -61,7 +61,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for line in [table.columns, *table.itertuples(index=False, name=None)]:
-        worksheet.append([as_text(text) for text in line])
+    for row in [table.columns, *table.itertuples(index=False, name=None)]:
+        worksheet.append([as_text(text) for text in row])
     with atomic_path(path) as partial:
         book.save(partial)
