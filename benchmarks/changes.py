@@ -64,11 +64,11 @@ def dimmed_fkhr(data: Path, out: Path) -> list[Line]:
     table = pd.read_csv(data / "bbbc013" / "sheet.csv").query("condition == 'untreated'")
     rng, rows = np.random.default_rng(0), []
     for number, name in enumerate(rng.permutation(table["image"])):
-        picture = tifffile.imread(data / "bbbc013" / name).astype(np.float32)
+        image = tifffile.imread(data / "bbbc013" / name).astype(np.float32)
         condition = ("bright", "dim")[number % 2]
         if condition == "dim":
-            picture[0] = rng.poisson(picture[0] / 5)
-        tifffile.imwrite(out / f"{number}.tif", picture, imagej=True, metadata={"axes": "CYX"})
+            image[0] = rng.poisson(image[0] / 5)
+        tifffile.imwrite(out / f"{number}.tif", image, imagej=True, metadata={"axes": "CYX"})
         rows.append({"image": f"{number}.tif", "condition": condition, "replicate": number % 8})
     pd.DataFrame(rows).to_csv(out / "dim.csv", index=False)
     changes = protloc.compare(
@@ -155,8 +155,10 @@ class RealCells:
             # The slow check of imaging can only take hits away, so this is an upper bound.
             return find_changes(level_effects(experiment))
         classifiers = dict.fromkeys(design["protein"], self.classifier)
-        probe = ImagingCheck(list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0)
-        return find_changes(probe.level_effects())
+        imaging_check = ImagingCheck(
+            list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0
+        )
+        return find_changes(imaging_check.level_effects())
 
 
 def assembled(data: Path) -> list[Line]:

@@ -46,7 +46,7 @@ def run(data: Path) -> str:
             "|---|---|---|---|---|",
             *(first_fold(dataset, name) for name in LEARNERS),
             "",
-            f"The first of the ten folds of `cho`, with pictures of {SIDE} pixels in place of "
+            f"The first of the ten folds of `cho`, with images of {SIDE} pixels in place of "
             f"224, and {', '.join(f'`{name}` {value}' for name, value in SMALLER.items())}. "
             "One fold is too small to rank the networks. "
             "The paper reports 1.000, 0.986 and 0.984 over ten folds at full size.",

@@ -29,12 +29,12 @@ OUTLINED = {
 def fields(
     path: Path, channels: str | None = None, only: tuple[str, str] | None = None
 ) -> Iterator[tuple[pd.Series, Field]]:
-    """Each field with its sheet line. `only` is a column and a pattern that it must hold."""
+    """Each field with its row of the sheet. `only` is a column and a pattern that it must hold."""
     options = ReadOptions(channels=channels)
     sheet = open_input(path, options)
-    for row, (_, line) in zip(sheet.rows(), sheet.table.iterrows(), strict=True):
-        if only is None or re.search(only[1], line[only[0]]):
-            yield from ((line, field) for field in read_fields(row, options))
+    for row, (_, record) in zip(sheet.rows(), sheet.table.iterrows(), strict=True):
+        if only is None or re.search(only[1], record[only[0]]):
+            yield from ((record, field) for field in read_fields(row, options))
 
 
 def matches(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -49,8 +49,8 @@ def matches(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def object_f1(folder: Path, name: str = "", zoom: float = 1) -> float:
     """F1 over all objects of the fields whose mask has `name` in its path."""
     total = np.zeros(3)
-    for line, field in fields(folder / "sheet.csv", only=("truth", name)):
-        truth = cv2.imread(str(folder / line["truth"]), cv2.IMREAD_UNCHANGED).astype(int)
+    for record, field in fields(folder / "sheet.csv", only=("truth", name)):
+        truth = cv2.imread(str(folder / record["truth"]), cv2.IMREAD_UNCHANGED).astype(int)
         channels = {role: rescale(image, zoom) for role, image in field.channels.items()}
         cells = find_cells(replace(field, channels=channels))
         found = cells.labels if cells.nuclei is None else cells.nuclei
@@ -75,7 +75,10 @@ def piximi_agreement(data: Path) -> tuple[pd.Series, pd.Series]:
     crops = fields(data / "bbbc013/sheet.csv", "protein=1,nucleus=2", ("piximi_label", "GFP"))
     names = {"NuclearGFP": "nuclear", "CytoplasmicGFP": "cytoplasmic", "NoGFP": "no signal"}
     calls = pd.DataFrame(
-        [(names[line["piximi_label"]], largest_cells_compartment(field)) for line, field in crops]
+        [
+            (names[record["piximi_label"]], largest_cells_compartment(field))
+            for record, field in crops
+        ]
     )
     right = calls[0] == calls[1]
     return right[calls[0] != "no signal"], right[calls[0] == "no signal"]

@@ -23,8 +23,8 @@ def with_pool(examples: Examples, wrong: float | None, seed: int) -> Examples:
     rng, classes, y = np.random.default_rng(seed), examples.classes(), examples.set_numbers()
     tiers = np.full(len(y), 2)
     tiers[subsample(y, TRUSTED_A_CLASS * len(classes), seed)] = 1
-    spoilt = (tiers == 2) & (rng.random(len(y)) < (wrong or 0))
-    y = (y + spoilt * rng.integers(1, len(classes), len(y))) % len(classes)
+    mislabelled = (tiers == 2) & (rng.random(len(y)) < (wrong or 0))
+    y = (y + mislabelled * rng.integers(1, len(classes), len(y))) % len(classes)
     labels = [
         frozenset([classes[number]] if tier == 1 or wrong is not None else [])
         for number, tier in zip(y, tiers, strict=True)

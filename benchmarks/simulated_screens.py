@@ -29,7 +29,7 @@ class Design:
 
 
 def layout(design: Design) -> pd.DataFrame:
-    """A line for each well."""
+    """A row for each well."""
     groups = [(CONTROL, 0.0, design.controls)] + [
         (f"drug {number}", 3.0**step, design.treated)
         for number in range(design.conditions)

@@ -1,4 +1,4 @@
-"""The starter model on real pictures that it was not trained on."""
+"""The starter model on real images that it was not trained on."""
 
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def run(data: Path) -> str:
         lines.append(f"| `{Path(source).parent}` | {truth} | {' | '.join(calls)} |")
     method = (
         "The built-in model with default settings. Nucleoli counts as right for their fibrillar "
-        "centre. None of these pictures was trained on, and the thresholds come from simulated "
+        "centre. None of these images was trained on, and the thresholds come from simulated "
         "fields, but all were consulted during development, the showcase included, so the figures "
         "are not those of a blind test. The model's own account, with its figures on simulated "
         "fields:"

@@ -134,12 +134,12 @@ def page_latency(folder: Path) -> str:
             seconds.append(time.perf_counter() - start)
         lines.append(f"| {name} | {np.median(seconds):.2f} s |")
 
-    def in_page(action: Callable[[], object], pictures: bool = True) -> None:
+    def in_page(action: Callable[[], object], images: bool = True) -> None:
         with page.expect_response(lambda response: "/gallery?" in response.url) as answer:
             action()
         answer.value.finished()
         page.evaluate("() => new Promise(requestAnimationFrame)")
-        if pictures:
+        if images:
             page.wait_for_function(IN_VIEW_LOADED)
 
     def retrain() -> None:
@@ -157,12 +157,12 @@ def page_latency(folder: Path) -> str:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         timed(
-            "Opening the page, with the pictures in view",
+            "Opening the page, with the images in view",
             lambda: in_page(lambda: page.goto(address)),
             1,
         )
         timed(
-            "The next page, with the pictures in view",
+            "The next page, with the images in view",
             lambda: in_page(lambda: page.keyboard.press("PageDown")),
         )
         timed(

@@ -29,7 +29,7 @@ def compare(sheet, out, **options):
     )
 
 
-def line(result, protein, condition, measure=RATIO):
+def change_of(result, protein, condition, measure=RATIO):
     return result.changes.set_index(["protein", "condition", "measure"]).loc[
         protein, condition, measure
     ]
@@ -79,7 +79,7 @@ def test_the_move_is_the_only_hit_and_is_named(result):
     ]
     assert moves["moved"].tolist() == ["True"] + ["False"] * 6
     assert "moves into the nucleus, from Cytosol to Nucleoplasm" in result.summary[0]
-    ratio = line(result, "A", ODD_NAME)
+    ratio = change_of(result, "A", ODD_NAME)
     assert 2 < ratio["ci_low"] < ratio["effect"] < ratio["ci_high"]
     assert ratio[["from", "to", "n_replicates"]].tolist() == ["cytoplasm", "nucleus", 3]
     assert ratio["p"] <= ratio["q"] < 0.001
@@ -93,7 +93,7 @@ def test_each_q_stands_with_its_own_measure_and_effect(result):
     rows = re.sub(r"<[^>]+>|\s+", "", page(result).partition("</table>")[0])
     score = moves.loc[0, "measure"]
     for measure, name in ((RATIO, "Nuclear ratio (log2)"), (score, f"Score for {score[6:]}")):
-        effect, low, high, q = line(result, "A", ODD_NAME, measure)[keys[3:]]
+        effect, low, high, q = change_of(result, "A", ODD_NAME, measure)[keys[3:]]
         said = f"{name}: {effect:+.2f} (95% interval {low:.2f} to {high:.2f}), q = {q:.2g}."
         assert said in result.summary[0]
         assert f"{name}{effect:+.2f}({low:.2f}to{high:.2f}){q:.2g}".replace(" ", "") in rows
@@ -109,11 +109,11 @@ def test_teaching_the_conditions_apart_makes_no_move(model, tmp_path, protein):
     )
     taught = protloc.learn(model, labels, tmp_path / "taught", channels=CHANNELS, jobs=1).path
     found = compare(sheet, tmp_path / "out", model=taught)
-    assert line(found, "A", "inert", "score_Rough")["effect"] > 0.1
+    assert change_of(found, "A", "inert", "score_Rough")["effect"] > 0.1
     tested = found.changes.dropna(subset="p")
     assert tested["measure"].tolist() == [RATIO, "profile"]
     assert not found.changes["moved"].any()
-    assert "these very pictures of A" in found.warnings[0]
+    assert "these very images of A" in found.warnings[0]
 
 
 def test_subfolders_are_the_conditions_if_one_is_the_control(sheet, model, tmp_path):
@@ -123,7 +123,11 @@ def test_subfolders_are_the_conditions_if_one_is_the_control(sheet, model, tmp_p
         shutil.copy(sheet.with_name(f"{number}.tif"), home / f"well_B0{number + 1}.tif")
     found = compare(tmp_path / "in", tmp_path / "out", model=model)
     assert found.summary[0] == "The subfolders are taken as conditions: DMSO, drug."
-    assert line(found, "", "drug")[["moved", "n_replicates", "n_control"]].tolist() == [True, 3, 3]
+    assert change_of(found, "", "drug")[["moved", "n_replicates", "n_control"]].tolist() == [
+        True,
+        3,
+        3,
+    ]
     assert "known locations" not in page(found)
     with pytest.raises(protloc.InputError, match=r"subfolder.*protloc scan"):
         compare(tmp_path / "in", tmp_path / "other", control="mock")
@@ -148,7 +152,7 @@ def test_a_plate_folder_holds_both_conditions(sheet, tmp_path):
     assert read.groupby("plate")["condition"].nunique().to_dict() == {"plate1": 2, "plate2": 2}
 
 
-def test_changes_have_one_line_for_each_protein_condition_and_measure(result):
+def test_changes_have_one_row_for_each_protein_condition_and_measure(result):
     changes = read_csv(result.path / "changes.csv")
     assert " ".join(changes.columns[:10]) == (
         "protein condition measure effect ci_low ci_high p q n_replicates moved"
@@ -160,7 +164,7 @@ def test_changes_have_one_line_for_each_protein_condition_and_measure(result):
 
 @pytest.mark.parametrize("protein", ["A", "B"])
 def test_dimming_changes_the_features_and_is_no_move(result, protein):
-    profile = line(result, protein, "dim", "profile")
+    profile = change_of(result, protein, "dim", "profile")
     assert profile["brightness"] < -1
     assert profile["ci_low"] > 0.3
     assert profile["p"] > 0.05
@@ -175,7 +179,7 @@ def test_dimming_changes_the_features_and_is_no_move(result, protein):
     ],
 )
 def test_what_is_not_tested_says_why(result, protein, condition, reason):
-    untested = line(result, protein, condition)
+    untested = change_of(result, protein, condition)
     assert np.isnan(untested["p"])
     assert np.isnan(untested["effect"]) == (condition != "once")
     assert reason in untested["note"]
@@ -215,15 +219,15 @@ def test_one_patient_on_three_slides_is_not_three_replicates(sheet, model, tmp_p
     slides = variant(sheet, lambda t: t.assign(replicate=t["condition"], plate=list("123123")))
     found = compare(slides, tmp_path, model=model)
     assert found.changes[["p", "ci_low"]].isna().all(axis=None)
-    assert line(found, "A", ODD_NAME)["effect"] > 2
+    assert change_of(found, "A", ODD_NAME)["effect"] > 2
     assert any("one patient" in warning for warning in found.warnings)
 
 
-def test_a_copied_picture_is_not_a_second_replicate(sheet, model, tmp_path):
+def test_a_copied_image_is_not_a_second_replicate(sheet, model, tmp_path):
     copied = variant(sheet, lambda t: t.assign(image=t["image"].iloc[[0, 1, 2, 3, 3, 3]].tolist()))
     found = compare(copied, tmp_path, model=model)
-    assert line(found, "A", ODD_NAME)["n_replicates"] == 1
-    assert any("same picture" in warning for warning in found.warnings)
+    assert change_of(found, "A", ODD_NAME)["n_replicates"] == 1
+    assert any("same image" in warning for warning in found.warnings)
 
 
 def test_the_command_needs_no_model_and_ends_with_3_for_a_missing_file(sheet, tmp_path):
@@ -245,8 +249,8 @@ def test_the_command_needs_no_model_and_ends_with_3_for_a_missing_file(sheet, tm
 
 def test_whole_images_without_nuclei_are_compared_by_profile(sheet, tmp_path):
     found = compare(variant(sheet, lambda t: t), tmp_path, channels="protein=1")
-    assert "needs nuclei" in line(found, "A", ODD_NAME)["note"]
-    assert line(found, "A", ODD_NAME, "profile")["moved"]
+    assert "needs nuclei" in change_of(found, "A", ODD_NAME)["note"]
+    assert change_of(found, "A", ODD_NAME, "profile")["moved"]
 
 
 def test_a_dose_series_gives_its_curve(model, tmp_path):
@@ -254,7 +258,7 @@ def test_a_dose_series_gives_its_curve(model, tmp_path):
     for dose in (0.3, 3, 10, 30, 300, 3000):
         rows += wells("A", "drug", 2, {"moved": 0.5 * dose / (dose + 20)}, dose=dose)
     found = compare(write_experiment(tmp_path / "in", rows), tmp_path / "out", model=model)
-    ratio = line(found, "A", "drug")
+    ratio = change_of(found, "A", "drug")
     assert ratio["moved"]
     assert ratio["n_replicates"] == 2
     assert ratio["dose"] >= 300
@@ -271,31 +275,31 @@ def test_one_time_lapse_gives_its_course_and_no_p(model, tmp_path):
     course = pd.read_csv(tmp_path / "out" / "courses.csv").query("measure == @RATIO")
     assert course["time"].tolist() == [0, 2, 4, 6]
     assert course["mean"].rank().tolist() == [1, 3, 4, 2]
-    assert line(found, "0.tif", "")["time"] == 4
+    assert change_of(found, "0.tif", "")["time"] == 4
     assert found.changes["p"].isna().all()
 
 
 def test_wells_followed_in_time_are_tested_against_their_start(model, tmp_path):
     rows = wells("A", "drug", draw=[{"moved": share} for share in (0, 0.1, 0.6)])
     found = compare(write_experiment(tmp_path, rows), tmp_path / "out", control="drug", model=model)
-    assert line(found, "A", "drug")[["moved", "time", "n_replicates"]].tolist() == [True, 4, 3]
+    assert change_of(found, "A", "drug")[["moved", "time", "n_replicates"]].tolist() == [True, 4, 3]
 
 
 def test_tissue_is_compared_over_patients_with_no_starter_model(tmp_path):
     rows = []
     for seed in range(8):
         cancer = seed >= 4
-        picture, _ = section(
+        image, _ = section(
             nuclear=0.6 * (not cancer), cytoplasmic=0.05 + 0.3 * cancer, side=200, seed=seed
         )
-        tifffile.imwrite(tmp_path / f"{seed}.tif", picture)
+        tifffile.imwrite(tmp_path / f"{seed}.tif", image)
         rows.append((f"{seed}.tif", "P", "cancer" if cancer else "normal", f"patient {seed}"))
     columns = ["ihc_image", "protein", "condition", "replicate"]
     pd.DataFrame(rows, columns=columns).to_csv(tmp_path / "sheet.csv", index=False)
     found = compare(tmp_path / "sheet.csv", tmp_path / "out", control="normal", channels=None)
     assert found.changes["measure"].tolist() == [RATIO, "profile"]
     assert "out of the nucleus" in found.summary[0]
-    profile = line(found, "P", "cancer", "profile")
+    profile = change_of(found, "P", "cancer", "profile")
     assert profile["effect"] > 1
     assert profile[["p", "q"]].isna().all()
     assert not profile["moved"]

@@ -74,7 +74,7 @@ def test_a_background_that_gives_the_class_away_heads_the_report(tmp_path):
     assert "names no proteins" in page
 
 
-def test_one_picture_under_two_names_stays_in_one_fold(labelled_sheet):
+def test_one_image_under_two_names_stays_in_one_fold(labelled_sheet):
     original = tifffile.imread(labelled_sheet.with_name("s0_1_protein.tif"))
     tifffile.imwrite(labelled_sheet.with_name("copy.tif"), original.astype(np.float32) / 4095)
     shutil.copy(labelled_sheet.with_name("s0_1_nucleus.tif"), labelled_sheet.with_name("dna.tif"))
@@ -85,7 +85,7 @@ def test_one_picture_under_two_names_stays_in_one_fold(labelled_sheet):
 
     split = split_of(labelled_sheet, with_copy)
     assert list(split.folds[:4]) == [0, 0, 0, 1]
-    assert any("repeat a picture" in caveat for caveat in split.caveats)
+    assert any("repeat an image" in caveat for caveat in split.caveats)
 
 
 def test_the_sheets_folds_are_kept_unless_they_cut_a_protein(labelled_sheet):

@@ -36,7 +36,7 @@ def located(tmp_path_factory):
     sheet = write_sheet(folder, rows)
     model = protloc.train(sheet, folder / "two.model", jobs=1).path
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(feature_file, "LINES_IN_A_GROUP", 5)
+        patch.setattr(feature_file, "ROW_GROUP_SIZE", 5)
         return protloc.locate(sheet, folder / "result", model=model, jobs=1)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers.reviews import KNOWN, NEW, copied, label, lines_of
+from helpers.reviews import KNOWN, NEW, copied, indices_of, label
 from helpers.sheets import edit_sheet, write_sheet
 from typer.testing import CliRunner
 
@@ -16,7 +16,7 @@ from protloc.core.table import FeatureTable
 from protloc.io.rendering import data_uri
 from protloc.io.tables import read_csv, write_csv
 from protloc.model.file import load_model, save_model
-from protloc.model.portraits import small_portrait
+from protloc.model.portraits import cell_thumbnail
 from protloc.model.training import Trainer
 from protloc.runs.finished import FinishedRun
 from protloc.runs.labels.features import run_features
@@ -28,7 +28,7 @@ def learned(model, labels, out, **options):
 
 def predict(model, folder, *proteins):
     run = FinishedRun(folder)
-    batches = run_features(run, Trainer.of(model), np.array(lines_of(run, *proteins)))
+    batches = run_features(run, Trainer.of(model), np.array(indices_of(run, *proteins)))
     return model.classifier.predict(FeatureTable.stack([batch.features for batch in batches]))
 
 
@@ -162,7 +162,7 @@ def test_stored_features_serve_only_if_they_were_measured_alike(screen, result, 
     np.testing.assert_array_equal(*(np.sort(m.features.values, axis=0) for m in (stored, measured)))
 
 
-def test_a_first_model_leaves_out_a_picture_that_has_changed(screen, result, tmp_path):
+def test_a_first_model_leaves_out_an_image_that_has_changed(screen, result, tmp_path):
     label(result, N1=NEW, N2=NEW, N3=NEW, C1="Cytosol", C2="Cytosol")
     images = copied(screen.sheet.parent, tmp_path)
     shutil.copy(images / "s1_1_protein.tif", images / "s1_9_protein.tif")
@@ -193,7 +193,7 @@ def test_neither_the_old_model_nor_the_labels_can_be_written_over(screen, result
             protloc.learn(old, result, out, overwrite=True)
         assert out.read_bytes() == content
     done = protloc.learn(old, result, tmp_path / "new.model")
-    assert "one picture" in done.warnings[0]
+    assert "one image" in done.warnings[0]
 
 
 def test_a_model_file_called_starter_is_not_the_built_in_one(screen, result, tmp_path, monkeypatch):
@@ -217,7 +217,7 @@ def test_prototypes_keep_their_portraits_through_learning(screen, result, tmp_pa
     path = train_prototypes(screen, tmp_path)
     labelling = label(result, N1="Bodies", N2="Bodies")
     first = learned(path, result, tmp_path / "first.model")
-    picked = lines_of(labelling.run, "N2")[1]
+    picked = indices_of(labelling.run, "N2")[1]
     labelling.pick([picked], True)
     labelling.rate((picked, picked - 1), 0)
     refitted = learned(tmp_path / "first.model", result, tmp_path / "refitted.model")
@@ -234,7 +234,7 @@ def test_prototypes_keep_their_portraits_through_learning(screen, result, tmp_pa
     field, cells, ids = labelling.run.field(picked)
     assert (own.origin, own.jpeg) == (
         labelling.run.origin(picked),
-        small_portrait(field, cells, ids[picked]),
+        cell_thumbnail(field, cells, ids[picked]),
     )
 
 
@@ -252,7 +252,7 @@ def test_the_report_shows_the_prototype_behind_a_call(screen, tmp_path):
 
 
 def starter_calls_after(training_set, tmp_path):
-    """The calls for new Nucleoplasm and Vesicles fields, once the starter has had a lesson."""
+    """The calls for new Nucleoplasm and Vesicles fields, once the starter has been taught."""
     taught = protloc.learn("starter", training_set, tmp_path / "taught.model").path
     rows = [{"drawn": "Nucleoplasm"}, {"drawn": "Vesicles"}]
     new = write_sheet(tmp_path, rows, seed=21, radius=30, name="new.csv")

@@ -232,7 +232,7 @@ def test_nucleus_masks_stand_in_for_a_stain(tmp_path):
         (["both", "no signal", "no signal"], ["border", "dim", "dim"], [True, False, False]),
     ],
 )
-def test_which_cells_speak_for_an_image(compartments, flags, expected):
+def test_which_cells_count_for_an_image(compartments, flags, expected):
     assert list(counted_cells(records({"compartment": compartments, "flags": flags}))) == expected
 
 
@@ -281,7 +281,7 @@ def test_dirt_in_a_blank_field_is_no_signal_but_one_expressing_cell_is(tmp_path,
     assert list(images["compartment"]) == ["no signal", "no signal", "nuclear"]
 
 
-def test_one_cell_does_not_speak_for_a_saturated_field(tmp_path, three_class_model):
+def test_one_cell_does_not_decide_for_a_saturated_field(tmp_path, three_class_model):
     nuclear, other = (
         simulate_field(name, np.random.default_rng(9), radius=16)
         for name in ("Nucleoplasm", "Cytosol")
@@ -317,7 +317,7 @@ def test_what_the_sheet_tells_apart_is_not_pooled(tmp_path, three_class_model, c
     assert list(proteins["best_guess"]) == ["Nucleoplasm", "Cytosol"]
 
 
-def test_a_protein_without_cells_keeps_its_line(screen):
+def test_a_protein_without_cells_keeps_its_row(screen):
     assert list(screen.proteins.iloc[-1][["protein", "n_cells", "predicted"]]) == ["broken", 0, ""]
 
 

@@ -22,7 +22,7 @@ def training(tmp_path_factory):
 def test_a_stored_model_locates_and_learns_a_new_class(training, tmp_path, features):
     model = tmp_path / "old.model"
     protloc.train(training, model, recipe="surf-ref", features=features, jobs=1)
-    training_set = sheet_of(tmp_path / "lesson", ["Nucleoli"] * 2, 1)
+    training_set = sheet_of(tmp_path / "training", ["Nucleoli"] * 2, 1)
     taught = protloc.learn(model, training_set, tmp_path / "new.model", jobs=1).path
     unseen = sheet_of(tmp_path / "unseen", [*KNOWN, "Nucleoli"], 2)
     images = protloc.locate(unseen, tmp_path / "out", model=taught, jobs=1).images

@@ -12,15 +12,15 @@ import protloc
 OFFSET, TOP = 100, 4095
 
 
-def amplified(picture, gain):
-    protein = (OFFSET + gain * (picture[0] - float(OFFSET))).clip(0, TOP)
-    return np.stack([protein, picture[1]])
+def amplified(image, gain):
+    protein = (OFFSET + gain * (image[0] - float(OFFSET))).clip(0, TOP)
+    return np.stack([protein, image[1]])
 
 
 def on_background(seed):
-    picture = draw(seed).astype(float)
-    picture[0] += 8 * np.random.default_rng(seed).poisson(60, picture[0].shape)
-    return picture
+    image = draw(seed).astype(float)
+    image[0] += 8 * np.random.default_rng(seed).poisson(60, image[0].shape)
+    return image
 
 
 def focused(seed, blur=0.0):
@@ -37,8 +37,8 @@ def responding(seed):
 def compared(folder, control, treated):
     rows = []
     for seed in range(8):
-        picture = (control, treated)[seed % 2](seed).astype(np.uint16)
-        tifffile.imwrite(folder / f"{seed}.tif", picture, imagej=True, metadata={"axes": "CYX"})
+        image = (control, treated)[seed % 2](seed).astype(np.uint16)
+        tifffile.imwrite(folder / f"{seed}.tif", image, imagej=True, metadata={"axes": "CYX"})
         rows.append({"image": f"{seed}.tif", "condition": "ct"[seed % 2], "replicate": seed})
     pd.DataFrame(rows).to_csv(folder / "sheet.csv", index=False)
     return protloc.compare(

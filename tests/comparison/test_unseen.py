@@ -49,7 +49,7 @@ def test_a_model_without_its_measurements_is_used_with_a_warning():
     assert classifiers == [model.classifier] and needed == ["P2"]
 
 
-def test_pictures_that_were_learned_under_no_name_are_left_out_too():
+def test_images_that_were_learned_under_no_name_are_left_out_too():
     model = model_of("abab")
     model = replace(model, proteins=dict.fromkeys(model.proteins, ""))
     assert unseen_classifiers(model, [""]) == ([model.classifier], [])

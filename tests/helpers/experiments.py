@@ -23,26 +23,26 @@ def draw(seed, before="Cytosol", after="Nucleoplasm", moved=0.0, light=1.0, grid
         counts = rng.binomial(photons.astype(int), light) + rng.normal(0, 1, photons.shape)
         tiles.append([100 + 8 * counts, one.nucleus])
     tiles = np.reshape(tiles, (grid, grid, 2, *one.nucleus.shape))
-    return np.block([list(line) for line in tiles]).round().astype(np.uint16)
+    return np.block([list(row) for row in tiles]).round().astype(np.uint16)
 
 
 def write_experiment(folder, rows, seed=0, **drawing):
-    """A sheet with a picture for each row. A row's `draw` holds arguments of `draw`, or a list of
+    """A sheet with an image for each row. A row's `draw` holds arguments of `draw`, or a list of
     them for a time-lapse."""
     folder.mkdir(parents=True, exist_ok=True)
-    lines = []
+    records = []
     for number, row in enumerate(rows):
-        line = {"image": f"{number}.tif", **row}
-        how = line.pop("draw", {})
+        record = {"image": f"{number}.tif", **row}
+        how = record.pop("draw", {})
         if isinstance(how, list):
             frames = np.stack([draw([seed, number], **drawing | each) for each in how])
             metadata = {"axes": "TCYX", "finterval": 120}
-            tifffile.imwrite(folder / line["image"], frames, imagej=True, metadata=metadata)
+            tifffile.imwrite(folder / record["image"], frames, imagej=True, metadata=metadata)
         else:
-            picture = draw([seed, number], **drawing | how)
-            tifffile.imwrite(folder / line["image"], picture, imagej=True, metadata={"axes": "CYX"})
-        lines.append(line)
-    pd.DataFrame(lines).to_csv(folder / "sheet.csv", index=False)
+            image = draw([seed, number], **drawing | how)
+            tifffile.imwrite(folder / record["image"], image, imagej=True, metadata={"axes": "CYX"})
+        records.append(record)
+    pd.DataFrame(records).to_csv(folder / "sheet.csv", index=False)
     return folder / "sheet.csv"
 
 

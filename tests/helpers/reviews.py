@@ -45,7 +45,7 @@ def copied(folder, tmp_path):
     return Path(shutil.copytree(folder, tmp_path / folder.name))
 
 
-def lines_of(run, *proteins):
+def indices_of(run, *proteins):
     return np.flatnonzero(np.isin(run.of_rows("protein"), proteins)).tolist()
 
 
@@ -53,5 +53,5 @@ def label(folder, **proteins):
     """Label whole proteins, as in `label(folder, N1="Nucleoli")`."""
     labelling = Labelling(FinishedRun(folder))
     for protein, text in proteins.items():
-        labelling.label(lines_of(labelling.run, protein), text.split(";"))
+        labelling.label(indices_of(labelling.run, protein), text.split(";"))
     return labelling

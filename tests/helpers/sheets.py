@@ -13,14 +13,14 @@ def write_sheet(folder, rows, seed=0, grid=2, radius=16, name="sheet.csv"):
     A row shows its `drawn` pattern, or else its `location`.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    rng, lines = np.random.default_rng(seed), []
+    rng, records = np.random.default_rng(seed), []
     for number, row in enumerate(rows, 1):
         field = simulate_field(row.get("drawn") or row["location"], rng, grid=grid, radius=radius)
         files = {f"{role}_image": f"s{seed}_{number}_{role}.tif" for role in ("protein", "nucleus")}
         tifffile.imwrite(folder / files["protein_image"], field.protein)
         tifffile.imwrite(folder / files["nucleus_image"], field.nucleus)
-        lines.append(files | row)
-    pd.DataFrame(lines).to_csv(folder / name, index=False)
+        records.append(files | row)
+    pd.DataFrame(records).to_csv(folder / name, index=False)
     return folder / name
 
 

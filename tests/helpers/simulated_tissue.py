@@ -20,7 +20,7 @@ def section(
     haematoxylin=HAEMATOXYLIN,
     seed=0,
 ):
-    """An 8-bit picture and its nuclei's centres. Amounts of DAB are optical densities.
+    """An 8-bit image and its nuclei's centres. Amounts of DAB are optical densities.
 
     A share `positive` of the cells is stained; if `hidden`, their nuclei show no haematoxylin.
     """

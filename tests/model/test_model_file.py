@@ -128,4 +128,4 @@ def test_a_model_remembers_labelled_cells_with_their_copies(tmp_path, monkeypatc
     model = load_model(protloc.train(sheet, tmp_path / "m").path)
     lines_of_a_cell = np.bincount(model.memory.by_cell().context.groups)
     assert list(lines_of_a_cell) == [3] * 10
-    assert len(model.pictures()) == 4
+    assert len(model.fingerprints()) == 4

@@ -64,8 +64,8 @@ def test_tiny_cells_are_right_or_unknown(model, location):
 def test_it_learns_from_ten_cells_what_a_decoy_stood_for(model):
     ten = FeatureTable.stack([cells_of("Vesicles", seed).take(np.arange(5)) for seed in (1, 2)])
     context = replace(Context.plain(ten.values), names=ten.names)
-    pictures, positions = np.repeat(["a", "b"], 5), np.zeros((10, 2))
-    examples = Examples(ten, [frozenset(["Vesicles"])] * 10, pictures, positions, context)
+    images, positions = np.repeat(["a", "b"], 5), np.zeros((10, 2))
+    examples = Examples(ten, [frozenset(["Vesicles"])] * 10, images, positions, context)
     taught = Trainer.of(model).teach(TrainingSet(examples))
     for location in (*KNOWN, "Vesicles"):
         assert image_call(taught, cells_of(location)) == location

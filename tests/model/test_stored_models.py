@@ -31,9 +31,9 @@ def test_a_stored_model_answers_as_it_did(name, tmp_path):
     assert list(cells["novelty"]) == pytest.approx(list(expected["novelty"]), rel=0.05, abs=0.05)
 
 
-def test_a_picture_keeps_the_fingerprint_that_stored_labels_know_it_by():
-    picture = (np.arange(35, dtype=np.float32) ** 2 % 11).reshape(5, 7)
-    assert fingerprint(Field({"protein": picture})) == "289e696e8032eaf2"
+def test_an_image_keeps_the_fingerprint_that_stored_labels_know_it_by():
+    image = (np.arange(35, dtype=np.float32) ** 2 % 11).reshape(5, 7)
+    assert fingerprint(Field({"protein": image})) == "289e696e8032eaf2"
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,10 @@ def drawn(values, calls, **options):
 
 
 def test_bars_stack_and_read_true_against_the_axes():
-    picture = drawn([0, 0, 0, 0, 8, np.nan], ["A", "A", "A", "B", "B", "B"])
+    svg = drawn([0, 0, 0, 0, 8, np.nan], ["A", "A", "A", "B", "B", "B"])
     bars = [
         (bar.get("fill"), *(float(bar.get(name)) for name in ("x", "y", "height")))
-        for bar in picture.iter(f"{SVG}rect")
+        for bar in svg.iter(f"{SVG}rect")
     ]
     cell = HEIGHT / 4
     assert bars == [
@@ -28,11 +28,11 @@ def test_bars_stack_and_read_true_against_the_axes():
         ("blue", 0, 0, cell),
         ("blue", WIDTH * 7 / 8, 3 * cell, cell),
     ]
-    texts = {text.text: text for text in picture.iter(f"{SVG}text")}
+    texts = {text.text: text for text in svg.iter(f"{SVG}text")}
     assert float(texts["6"].get("x")) == WIDTH * 6 / 8 and "a < b" in texts
 
 
-def test_one_value_and_a_far_line_fit_the_picture():
+def test_one_value_and_a_far_line_fit_the_plot():
     (bar,) = drawn([3.0], ["A"], line=-1).iter(f"{SVG}rect")
     assert 0.8 * WIDTH < float(bar.get("x")) < WIDTH
 

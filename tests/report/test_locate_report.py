@@ -122,8 +122,8 @@ def test_no_signal_can_be_the_right_answer():
 
 
 def summary_of(predicted, best_guess, compartment, confidence=0.6):
-    line = {"predicted": predicted, "best_guess": best_guess, "compartment": compartment}
-    proteins = pd.DataFrame([line | {"protein": "P", "condition": "", "confidence": confidence}])
+    record = {"predicted": predicted, "best_guess": best_guess, "compartment": compartment}
+    proteins = pd.DataFrame([record | {"protein": "P", "condition": "", "confidence": confidence}])
     return locate_summary(proteins)[0], locate_warnings(proteins)
 
 

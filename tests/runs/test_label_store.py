@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from protloc import InputError
-from protloc.runs.labels.store import LabelStore, Place, standing
+from protloc.runs.labels.store import LabelStore, Place, active_events
 
 VERSION_1 = Path(__file__).parents[1] / "stored" / "labels-v1.sqlite"
 A = Place("0123456789abcdef", 57.5, 60.2, 3410, "simulated_1.tif")
@@ -38,7 +38,7 @@ def test_a_store_of_version_1_opens_whole_and_takes_more(store):
         (8, "label", "", (B,)),
         (9, "label", "'); DROP TABLE events; --", (B,)),
     ]
-    assert [event.id for event in standing(store.events())] == [1, 2, 3, 4, 5, 8, 9]
+    assert [event.id for event in active_events(store.events())] == [1, 2, 3, 4, 5, 8, 9]
     assert [event.id for event in store.events(after=7)] == [8, 9]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers.reviews import NEW, copied, label, lines_of
+from helpers.reviews import NEW, copied, indices_of, label
 from helpers.sheets import edit_sheet
 
 import protloc
@@ -12,8 +12,8 @@ from protloc.runs.labels.labelling import Labelling
 
 
 def test_a_cell_is_found_in_a_new_outline_but_not_in_a_neighbour_or_the_whole_image():
-    def cells(*lines):
-        return pd.DataFrame([(x, 0, np.pi * r**2) for x, r in lines], columns=["x", "y", "area"])
+    def cells(*circles):
+        return pd.DataFrame([(x, 0, np.pi * r**2) for x, r in circles], columns=["x", "y", "area"])
 
     present = cells((0, 20), (40, 20), (500, 400))
     assert matching_cells(cells((45, 9), (80, 20), (500, 20)), present).tolist() == [1, -1, -1]
@@ -57,7 +57,7 @@ def test_labels_that_could_be_misread_are_refused(result, names):
 
 def test_labels_follow_their_cells_into_another_run(screen, result, tmp_path):
     before = label(result, N1=NEW, C2="=1+1", P3="Nucleoplasm").table()
-    # Other row numbers, a picture less, one twice, and outlines from the nuclei alone.
+    # Other row numbers, one image fewer, one twice, and outlines from the nuclei alone.
     images = copied(screen.sheet.parent, tmp_path)
     sheet = edit_sheet(images / "sheet.csv", "other.csv", lambda t: t.iloc[[6, 0, 1, 6]])
     for row, name in enumerate(read_csv(sheet)["protein_image"]):
@@ -71,8 +71,8 @@ def test_labels_follow_their_cells_into_another_run(screen, result, tmp_path):
     run = FinishedRun(result)
     decisions = Labelling(run).decisions()
     assert run.cells["area"].max() < before["area"].min()
-    assert decisions.labels == dict.fromkeys(lines_of(run, "N1")[:4], NEW) | dict.fromkeys(
-        lines_of(run, "C2"), "=1+1"
+    assert decisions.labels == dict.fromkeys(indices_of(run, "N1")[:4], NEW) | dict.fromkeys(
+        indices_of(run, "C2"), "=1+1"
     )
     assert list(decisions.elsewhere.values()) == ["Nucleoplasm"] * 4
 

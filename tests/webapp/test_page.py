@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from helpers.reviews import NEW, label, lines_of
+from helpers.reviews import NEW, indices_of, label
 from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -127,12 +127,12 @@ def test_mouse_and_keys_reach_the_store(page, result):
 
 def test_picked_and_rated_prototypes_stand_beside_the_calls(page, result):
     labelling = label(result, N1=NEW, N2=NEW, C1="Cytosol", C2="Cytosol")
-    picked = [lines_of(labelling.run, protein)[0] for protein in ("C1", "N1")]
+    picked = [indices_of(labelling.run, protein)[0] for protein in ("C1", "N1")]
     page.uncheck("#hide-labelled")
     page.select_option("#order", "by image")
     expect(page.locator(".tile").first).to_have_attribute("title", "s1_1_protein.tif, cell 1")
-    for line in picked:
-        page.locator(".tile").nth(line).click()
+    for index in picked:
+        page.locator(".tile").nth(index).click()
     page.keyboard.press("p")
     expect(page.locator(".tile .star")).to_have_count(2)
     page.keyboard.press("r")

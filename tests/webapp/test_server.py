@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from helpers.reviews import NEW, copied, label, lines_of
+from helpers.reviews import NEW, copied, indices_of, label
 
 import protloc
 from protloc import InputError
@@ -45,11 +45,11 @@ class Client:
         assert status == 200, content
         return json.loads(content)
 
-    def lines(self, query):
-        return [cell["line"] for cell in self.ask(f"gallery?{query}")["cells"]]
+    def indices(self, query):
+        return [cell["index"] for cell in self.ask(f"gallery?{query}")["cells"]]
 
-    def picture(self, path):
-        return cv2.imdecode(np.frombuffer(self.send(f"picture/{path}")[1], np.uint8), 1)[..., ::-1]
+    def image(self, path):
+        return cv2.imdecode(np.frombuffer(self.send(f"image/{path}")[1], np.uint8), 1)[..., ::-1]
 
     def retrain(self, recipe=None):
         self.ask("retraining", {"recipe": recipe})
@@ -59,7 +59,7 @@ class Client:
 
 
 def test_only_the_own_page_with_the_token_is_answered(result, serve):
-    client, change = Client(serve(result)), {"lines": [0], "names": ["Cytosol"]}
+    client, change = Client(serve(result)), {"indices": [0], "names": ["Cytosol"]}
     assert client.host == "127.0.0.1" and len(client.token) >= 32
     assert client.send(f"/?token={client.token}")[0] == 200
     for path in (
@@ -92,11 +92,11 @@ def test_no_file_is_served_but_the_pages_own(result, serve, tmp_path):
     for path in (
         *("static/../api.py", "static/%2e%2e/api.py", "static/..%2fapi.py", "run.json", "docs"),
         *(f"static/{up}{tmp_path}/private.txt", f"static/{tmp_path}/private.txt"),
-        *("../private.txt", "picture/cell/-1", "picture/cell/44", "prototype/0"),
+        *("../private.txt", "image/cell/-1", "image/cell/44", "prototype/0"),
     ):
         assert client.send(path)[0] == 404, path
     assert client.send("retraining", {"recipe": str(tmp_path / "private.txt")})[0] == 422
-    assert client.send("labels", {"lines": [-1], "names": ["Cytosol"]})[0] == 409
+    assert client.send("labels", {"indices": [-1], "names": ["Cytosol"]})[0] == 409
 
 
 def test_a_killed_server_has_lost_no_confirmed_label(result):
@@ -104,12 +104,12 @@ def test_a_killed_server_has_lost_no_confirmed_label(result):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             client = Client(server.stdout.readline().split()[1])
-            for line in range(20):
-                client.ask("labels", {"lines": [line], "names": [f"class {line}"]})
+            for index in range(20):
+                client.ask("labels", {"indices": [index], "names": [f"class {index}"]})
         finally:
             server.kill()
     labels = Labelling(FinishedRun(result)).decisions().labels
-    assert labels == {line: f"class {line}" for line in range(20)}
+    assert labels == {index: f"class {index}" for index in range(20)}
 
 
 def test_a_busy_port_and_a_folder_without_a_run_are_explained(result, tmp_path):
@@ -124,42 +124,38 @@ def test_galleries_agree_with_the_table(result, serve, monkeypatch):
     cells, counts = run.cells, client.ask("gallery")["counts"]
     assert dict(counts["called"]) == cells["predicted"].value_counts().to_dict()
     assert (
-        client.lines("kind=cluster&key=1&order=by+image")
+        client.indices("kind=cluster&key=1&order=by+image")
         == cells.index[cells["cluster"] == 1].tolist()
     )
-    assert (np.diff(cells["novelty"][client.lines("order=most+unusual")]) <= 0).all()
-    assert sorted(client.lines(f"kind=labelled&key={NEW}&hide_labelled=true")) == lines_of(
+    assert (np.diff(cells["novelty"][client.indices("order=most+unusual")]) <= 0).all()
+    assert sorted(client.indices(f"kind=labelled&key={NEW}&hide_labelled=true")) == indices_of(
         run, "N1"
     )
-    assert sorted(client.lines("search=n2")) == lines_of(run, "N2")
-    assert client.lines("search=n1&hide_labelled=true") == client.lines("search=.*") == []
+    assert sorted(client.indices("search=n2")) == indices_of(run, "N2")
+    assert client.indices("search=n1&hide_labelled=true") == client.indices("search=.*") == []
     monkeypatch.setattr("protloc.webapp.api.PAGE_SIZE", 20)
-    assert sorted(line for page in (0, 1, 9) for line in client.lines(f"page={page}")) == list(
+    assert sorted(index for page in (0, 1, 9) for index in client.indices(f"page={page}")) == list(
         range(44)
     )
     monkeypatch.setattr("protloc.webapp.galleries.DOUBT", 2)
-    doubtful = cells.loc[Client(serve(result)).lines("kind=doubt")]
+    doubtful = cells.loc[Client(serve(result)).indices("kind=doubt")]
     assert doubtful["confidence"].is_monotonic_increasing
     assert set(doubtful["predicted"]) == {"Cytosol", "Nucleoplasm"}
 
 
-def test_pictures_follow_channels_and_contrast(result, serve):
+def test_thumbnails_follow_channels_and_contrast(result, serve):
     client, middle = Client(serve(result)), np.s_[90:110, 90:110]
-    protein, nucleus = (
-        client.picture(f"thumbnail/0?role={role}") for role in ("protein", "nucleus")
-    )
+    protein, nucleus = (client.image(f"thumbnail/0?role={role}") for role in ("protein", "nucleus"))
     assert protein[middle].mean() < 80 < nucleus[middle].mean()  # The protein is in the cytosol.
-    red, green, blue = client.picture("cell/0?role=protein&role=nucleus")[270:290, 270:290].mean(
+    red, green, blue = client.image("cell/0?role=protein&role=nucleus")[270:290, 270:290].mean(
         axis=(0, 1)
     )
     assert blue > green > red
     darker, brighter = (
-        client.picture(f"thumbnail/0?role=protein&{q}") for q in ("black=0.3", "gain=2")
+        client.image(f"thumbnail/0?role=protein&{q}") for q in ("black=0.3", "gain=2")
     )
     assert darker.mean() < protein.mean() < brighter.mean()
-    assert (
-        client.picture("thumbnail/43?role=protein&outlines=false").mean() < 60
-    )  # Noise stays dark.
+    assert client.image("thumbnail/43?role=protein&outlines=false").mean() < 60  # Noise stays dark.
 
 
 def test_each_time_point_is_shown_with_its_own_outlines(screen, tmp_path):
@@ -183,7 +179,7 @@ def test_each_time_point_is_shown_with_its_own_outlines(screen, tmp_path):
     assert "--channels protein=1,nucleus=2" in run.locate_command("my.model")
 
 
-def test_a_changed_picture_or_model_is_never_used(screen, result, serve, tmp_path):
+def test_a_changed_image_or_model_is_never_used(screen, result, serve, tmp_path):
     images = copied(screen.sheet.parent, tmp_path)
     shutil.copy(images / "s1_3_protein.tif", images / "s1_2_protein.tif")
     (images / "s1_3_nucleus.tif").unlink()
@@ -193,8 +189,8 @@ def test_a_changed_picture_or_model_is_never_used(screen, result, serve, tmp_pat
     )
     client = Client(serve(result, images / "sheet.csv"))
     assert "no longer there" in client.ask("gallery")["notices"][0]
-    for line, message in ((4, b"row 2 has changed"), (8, b"no longer there")):
-        status, content = client.send(f"picture/thumbnail/{line}")
+    for index, message in ((4, b"row 2 has changed"), (8, b"no longer there")):
+        status, content = client.send(f"image/thumbnail/{index}")
         assert status == 409 and message in content
 
     label(result, N1=NEW)
@@ -204,7 +200,7 @@ def test_a_changed_picture_or_model_is_never_used(screen, result, serve, tmp_pat
     assert Client(serve(result, model=screen.model)).ask("gallery")["notices"] == []
 
     (result / "cells.csv").touch()
-    assert b"Another run" in client.send("picture/thumbnail/20")[1]
+    assert b"Another run" in client.send("image/thumbnail/20")[1]
 
 
 def test_retraining_is_tested_only_where_that_is_honest(result, serve):
@@ -215,7 +211,7 @@ def test_retraining_is_tested_only_where_that_is_honest(result, serve):
     assert first["test"]["total"] is None and "too few" in first["test"]["notes"][0]
     content = (result / "retrained/model-1.model").read_bytes()
 
-    # Labels that follow the picture and not the pattern would pass a test on mixed cells.
+    # Labels that follow the image and not the pattern would pass a test on mixed cells.
     label(result, N1="A", N2="B", C1="B", C2="A", P1="artefact")
     test = client.retrain("default")["test"]
     assert test["total"]["n"] == 16 and test["total"]["after"] <= 4
@@ -235,13 +231,13 @@ def test_retraining_says_which_calls_moved_and_counts_unknown_as_not_right(resul
     report = client.retrain()
     cells = client.ask("gallery?order=by+image")["cells"]
     before = run.cells["predicted"]
-    taken = sum(before[c["line"]] == "Nucleoplasm" and c["predicted"] == "Twin" for c in cells)
+    taken = sum(before[c["index"]] == "Nucleoplasm" and c["predicted"] == "Twin" for c in cells)
     assert f"{taken} cells that were Nucleoplasm are now Twin." in report["changed"]
     assert report["taken_over"][0].startswith("Nucleoplasm lost")
-    shown = before[lines_of(run, "N1", "N2")].tolist()
-    line = report["test"]["classes"][0]
-    assert line["unknown_before"] == shown.count("unknown") > 0
-    assert line["before"] == shown.count("Nucleoplasm")
+    shown = before[indices_of(run, "N1", "N2")].tolist()
+    index = report["test"]["classes"][0]
+    assert index["unknown_before"] == shown.count("unknown") > 0
+    assert index["before"] == shown.count("Nucleoplasm")
 
 
 def test_the_report_stands_for_its_folder(result, tmp_path):
@@ -264,7 +260,7 @@ def test_a_run_with_no_model_gets_its_first(screen, serve, tmp_path, command):
     state = client.ask("gallery")
     assert state["model"] is None and state["counts"]["called"] == []
     assert bool(state["counts"]["cluster"]) == (command == "measure")
-    assert client.picture("field/5?role=protein").shape == (800, 800, 3)
+    assert client.image("field/5?role=protein").shape == (800, 800, 3)
     run = label(result, N1=NEW, N2=NEW).run
     assert "two or more classes" in client.retrain()
     label(result, C1="Cytosol", C2="Cytosol")
@@ -273,8 +269,8 @@ def test_a_run_with_no_model_gets_its_first(screen, serve, tmp_path, command):
     assert (total["n"], total["before"], total["after"] + total["unknown_after"]) == (16, None, 16)
     assert report["changed"] == report["taken_over"] == []
     cells = client.ask("gallery?order=by+image")["cells"]
-    assert {cells[line]["best_guess"] for line in lines_of(run, "N3", "N4")} == {NEW}
-    assert {cells[line]["predicted"] for line in lines_of(run, "DARK")} == {"no signal"}
+    assert {cells[index]["best_guess"] for index in indices_of(run, "N3", "N4")} == {NEW}
+    assert {cells[index]["predicted"] for index in indices_of(run, "DARK")} == {"no signal"}
 
 
 def test_retraining_works_again_once_the_label_store_does(result, serve):

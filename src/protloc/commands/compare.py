@@ -112,7 +112,7 @@ def _compare(
         not name or label_key(name) != label_key(model.proteins.get(image, ""))
         for image, name in shown.items()
     ):
-        # The model knew these images by another name or by none, which shows only now.
+        # The fingerprints show that the model learned these images under another name, or none.
         classifiers, needed = unseen_classifiers(model, proteins, settings.seed, shown)
         images, cells, features, notes = call(classifiers)
     if folder := output.folder:

@@ -101,7 +101,7 @@ def _evaluate(
     settings: Settings,
 ) -> Result:
     seed = settings.seed
-    sheet_labels(sheet)  # A sheet without labels is refused before the folder is claimed.
+    sheet_labels(sheet)  # A sheet without labels is refused before anything is written.
     choices = {"novelty": novelty, "learning_curve": learning_curve}
     output = Output(out, "evaluate", sheet, settings, recipes=list(map(asdict, recipes)), **choices)
     dataset = Dataset.measure(sheet, recipes[0], settings, with_surroundings=True, with_masks=True)

@@ -162,7 +162,7 @@ def _from_review(
     run.settings = replace(run.settings, jobs=settings.jobs)
     trainer = Trainer.of(old) if old else first_trainer(run, load_recipe(recipe))
     found = reviewed_cells(run, Labelling(run).decisions(), trainer)
-    numbers = np.union1d(run.cells["row"].iloc[found.lines], list(found.problems)).astype(int)
+    numbers = np.union1d(run.cells["row"].iloc[found.indices], list(found.problems)).astype(int)
     status = [f"{FAILED}: {found.problems[n]}" if n in found.problems else "ok" for n in numbers]
     rows = pd.DataFrame(
         {"row": numbers, "image": [run.names[n - 1] for n in numbers], "status": status}
@@ -180,7 +180,7 @@ def _cells_of(run: FinishedRun, trainer: Trainer) -> Iterator[FeatureTable]:
     """The cells with signal, in evenly spaced rows."""
     cells = run.cells[run.cells["compartment"] != NO_SIGNAL]
     rows = cells["row"].unique()[:: len(cells) // COMPARED_CELLS + 1]
-    # The model is saved by now, and a row that has gone since the run takes nothing from it.
+    # The model is already saved, so a row that has gone since the run is no reason to fail.
     with suppress(InputError):
         for batch in run_features(run, trainer, cells.index[cells["row"].isin(rows)].to_numpy()):
             if batch.features:
@@ -188,13 +188,15 @@ def _cells_of(run: FinishedRun, trainer: Trainer) -> Iterator[FeatureTable]:
 
 
 def _with_lone_class(sheet: Sheet) -> Sheet:
-    """One subfolder names no class for other commands, but one class is enough to teach."""
+    """Take a single subfolder as a class. Other commands do not, but one is enough to teach."""
     if not sheet.source.is_dir() or "location" in sheet.table:
         return sheet
     files = (path.relative_to(sheet.folder) for row in sheet.rows() for path in row.files.values())
-    homes = {path.parts[0] if len(path.parts) > 1 else "" for path in files}
+    subfolders = {path.parts[0] if len(path.parts) > 1 else "" for path in files}
     return (
-        replace(sheet, table=sheet.table.assign(location=homes.pop())) if len(homes) == 1 else sheet
+        replace(sheet, table=sheet.table.assign(location=subfolders.pop()))
+        if len(subfolders) == 1
+        else sheet
     )
 
 

@@ -36,13 +36,13 @@ def run_for_report(
 ) -> Run:
     """`notes` are the rows' own, with repeats."""
     unit = plan.unit or "cell"
-    look = partial(outlined_field, sheet, plan.read, MaskStore(folder.path), unit)
+    load_field = partial(outlined_field, sheet, plan.read, MaskStore(folder.path), unit)
     return Run(
         path=folder.path / "report.html",
         source=sheet.source.name.strip("<>"),
         record=folder.record,
         names=sheet.row_names().tolist(),
-        look=lru_cache(maxsize=1)(look),
+        load_field=lru_cache(maxsize=1)(load_field),
         unit=unit,
         notes=reading_notes(sheet, notes),
         alarms=alarms,

@@ -43,9 +43,9 @@ def analyse(
     learned: Collection[str],
     seed: int,
 ) -> Findings:
-    """`classifiers` has one for each row, or none. `features` has a line for each cell.
+    """`classifiers` has one for each row, or none. `features` has a row for each cell.
 
-    `learned` are the pictures that their own classifier was trained on.
+    `learned` holds the fingerprints of the images that their own classifier was trained on.
     """
     placed, time_label = place_cells(all_cells, design, sheet)
     repeated = repeated_images(placed)
@@ -63,8 +63,8 @@ def analyse(
     by_protein = {
         name: classifiers[row - 1] for row, name in design.rows["protein"].items() if classifiers
     }
-    probe = ImagingCheck(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
-    levels = probe.level_effects()
+    imaging_check = ImagingCheck(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
+    levels = imaging_check.level_effects()
     measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
     changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
     moves = moves_table(changes, cells, design.control)

@@ -35,8 +35,8 @@ def call_cells(
 
 
 def learned_images(model: Model | None, cells: pd.DataFrame, proteins: list[str]) -> dict[str, str]:
-    """The protein of each picture here that the model has learned from."""
+    """The protein of each image here that the model has learned from."""
     if model is None or cells.empty:
         return {}
-    known = cells.loc[cells["fingerprint"].isin(model.pictures()), ["fingerprint", "row"]]
-    return {picture: proteins[row - 1] for picture, row in known.drop_duplicates().to_numpy()}
+    known = cells.loc[cells["fingerprint"].isin(model.fingerprints()), ["fingerprint", "row"]]
+    return {image: proteins[row - 1] for image, row in known.drop_duplicates().to_numpy()}

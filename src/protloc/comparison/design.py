@@ -30,7 +30,7 @@ class Design:
     def single_sources(self) -> frozenset[tuple[str, str, float]]:
         """Each protein, condition and dose with one replicate name, unless any plate could have it.
 
-        Well B02, or replicate 1, is another on each plate. "Patient 7" is not.
+        Well B02, or replicate 1, is a different sample on each plate. "Patient 7" is the same one.
         """
         names = self.rows["replicate"]
         is_place = (names == self.rows["well"]) | names.str.fullmatch(r"[A-H]\d\d?|[\d.]*")
@@ -167,5 +167,5 @@ def _frame_times(cells: pd.DataFrame) -> tuple[pd.Series, str]:
 
 
 def repeated_images(cells: pd.DataFrame) -> pd.Series:
-    """Which cells are of a picture that an earlier row of the same level has already given."""
+    """Which cells come from a duplicate of an earlier row's image, at the same level."""
     return cells["row"] != cells.groupby([*LEVEL, "fingerprint"])["row"].transform("first")

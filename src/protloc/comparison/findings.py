@@ -8,8 +8,8 @@ import pandas as pd
 
 from protloc.stats.replicates import WHOLE_COURSE
 
-#: A line of one of the tables.
-Line = Mapping[str, Any]
+#: A row of one of the tables.
+Record = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Findings:
     time_label: str
     #: The cells that count, with the design's columns.
     cells: pd.DataFrame
-    #: Rows that were left out because an earlier one of their kind has the same picture.
+    #: Rows that were left out because an earlier one of their kind has the same image.
     repeated_rows: list[int]
     changes: pd.DataFrame
     moves: pd.DataFrame
@@ -32,20 +32,20 @@ class Findings:
     #: The correlations of normal and cancer tissue; None for fluorescence.
     tissue: pd.DataFrame | None
 
-    def of(self, table: pd.DataFrame, move: Line) -> pd.DataFrame:
-        """A table's lines about one protein and condition."""
+    def of(self, table: pd.DataFrame, move: Record) -> pd.DataFrame:
+        """A table's records about one protein and condition."""
         return table[
             (table["protein"] == move["protein"]) & (table["condition"] == move["condition"])
         ]
 
-    def level(self, line: Line) -> str:
-        """The dose and time that a line is about, or ""."""
-        dose = f"dose {line['dose']:g}" if line["dose"] and pd.notna(line["dose"]) else ""
+    def level(self, record: Record) -> str:
+        """The dose and time that a record is about, or ""."""
+        dose = f"dose {record['dose']:g}" if record["dose"] and pd.notna(record["dose"]) else ""
         time = ""
-        if line["time"] == WHOLE_COURSE:
+        if record["time"] == WHOLE_COURSE:
             time = "mean over time"
-        elif pd.notna(line["time"]) and self.cells["time"].any():
-            number = f"{line['time']:g}"
+        elif pd.notna(record["time"]) and self.cells["time"].any():
+            number = f"{record['time']:g}"
             time = (
                 f"{number} min" if self.time_label == "minutes" else f"{self.time_label} {number}"
             )

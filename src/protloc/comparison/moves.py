@@ -1,4 +1,4 @@
-"""The changes as answers: from where to where, and why some have none."""
+"""The direction of each change, and the reason why some could not be measured."""
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ MOVE_COLUMNS = [
 def with_untested(
     changes: pd.DataFrame, design: Design, cells: pd.DataFrame, measures: list[str]
 ) -> pd.DataFrame:
-    """Add the lines that have no effect, each with its reason. `cells` has uncounted ones too."""
+    """Add the measures that have no estimate, with the reason. `cells` includes uncounted ones."""
     pairs = design.rows.loc[design.rows["condition"] != design.control, CANDIDATE].drop_duplicates()
     wanted = pairs.merge(pd.DataFrame({"measure": measures}), how="cross")
     changes = wanted.merge(changes.astype(dict.fromkeys(wanted.columns, "str")), how="left")
@@ -43,7 +43,7 @@ def with_untested(
     missing = changes["effect"].isna()
     notes = changes["note"].astype(object)
     notes[missing] = [
-        reason(*line) for line in wanted.loc[missing, CANDIDATE].itertuples(index=False)
+        reason(*pair) for pair in wanted.loc[missing, CANDIDATE].itertuples(index=False)
     ]
     counts = {name: changes[name].fillna(0).astype(int) for name in ("n_replicates", "n_control")}
     flags = {name: changes[name].eq(True) for name in ("moved", "paired")}
@@ -51,7 +51,7 @@ def with_untested(
 
 
 def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
-    """Add `from` and `to` to the lines that moved."""
+    """Add `from` and `to` to the changes that are moves."""
     scores = changes[changes["kind"] == SCORES].sort_values("effect")
     places = (
         scores["measure"].str.removeprefix(SCORE_PREFIX).groupby([scores[c] for c in CANDIDATE])
@@ -75,35 +75,40 @@ def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
 
 
 def moves_table(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> pd.DataFrame:
-    """A line for each protein and condition, hits first. `cells` are those that count."""
+    """A row for each protein and condition, hits first. `cells` are those that count."""
     by_protein = dict(iter(cells.groupby("protein")))
-    lines = []
+    records = []
     for _, own in changes.groupby(CANDIDATE, sort=False):
-        # Without a p-value, the first measure that has an effect speaks for the rest.
+        # Without a p-value, the first measure that has an effect is reported.
         own = own.assign(blank=own["effect"].isna()).sort_values(["q", "blank"], kind="stable")
-        line = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
-        if not line["blank"]:
-            line |= _answer(own, by_protein[line["protein"]], control)
-        lines.append(line | {"rank": own["q"].min()})
-    moves = pd.DataFrame(lines).reindex(columns=[*MOVE_COLUMNS, "rank"])
+        move = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
+        if not move["blank"]:
+            move |= _main_change(own, by_protein[move["protein"]], control)
+        records.append(move | {"rank": own["q"].min()})
+    moves = pd.DataFrame(records).reindex(columns=[*MOVE_COLUMNS, "rank"])
     return moves.sort_values("rank", kind="stable", ignore_index=True)[MOVE_COLUMNS]
 
 
-def _answer(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> dict:
-    """The line that says most: a location, else the nuclear ratio, else the profile."""
+def _main_change(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> dict:
+    """The most specific change: a location, else the nuclear ratio, else the profile."""
     moved = changes[changes["moved"]]
     scores = moved[moved["kind"] == SCORES].sort_values("effect", key=abs, ascending=False)
-    for line in [*scores[:1].to_dict("records"), *moved[moved["kind"] == RATIO].to_dict("records")]:
-        calls = _calls(cells, line, control)
+    for change in [
+        *scores[:1].to_dict("records"),
+        *moved[moved["kind"] == RATIO].to_dict("records"),
+    ]:
+        calls = _calls(cells, change, control)
         # The scores of a pattern that the model does not know can differ, but they name nothing.
-        if line["kind"] == RATIO or (line["from"] and line["to"] and UNKNOWN not in calls.values()):
-            return line | calls
-    line = changes.iloc[0].to_dict()
-    return line | _calls(cells, line, control) | {"from": "", "to": ""}
+        if change["kind"] == RATIO or (
+            change["from"] and change["to"] and UNKNOWN not in calls.values()
+        ):
+            return change | calls
+    change = changes.iloc[0].to_dict()
+    return change | _calls(cells, change, control) | {"from": "", "to": ""}
 
 
-def _calls(cells: pd.DataFrame, line: dict, control: str) -> dict[str, str]:
-    sides = cells_of(cells, line, control)
+def _calls(cells: pd.DataFrame, change: dict, control: str) -> dict[str, str]:
+    sides = cells_of(cells, change, control)
     column = "predicted" if any(name.startswith(SCORE_PREFIX) for name in cells) else "compartment"
     calls = [side[column].replace(["", NO_SIGNAL], UNKNOWN).mode()[0] for side in sides]
     return dict(zip(("control_call", "treated_call"), calls, strict=True))

@@ -13,23 +13,23 @@ from protloc.io.sheets.wells import well_name
 
 
 def with_folder_conditions(sheet: Sheet, control: str | None) -> tuple[Sheet, list[str]]:
-    """If the control is a subfolder, those as deep as it are the conditions; and words for that."""
+    """If the control is a subfolder, take those at its depth as conditions. Also gives a note."""
     if not control or not sheet.source.is_dir() or (sheet.texts("condition") != "").any():
         return sheet, []
     files = (next(iter(row.files.values())) for row in sheet.rows())
-    homes = pd.DataFrame([file.relative_to(sheet.folder).parts[:-1] for file in files]).fillna("")
-    for depth, names in homes.items():
+    folders = pd.DataFrame([file.relative_to(sheet.folder).parts[:-1] for file in files]).fillna("")
+    for depth, names in folders.items():
         found = [name for name in names.unique() if name]
         if len(found) > 1 and label_key(control) in map(label_key, found):
-            _check_other_levels(homes.drop(columns=depth), names, sheet)
+            _check_other_levels(folders.drop(columns=depth), names, sheet)
             table, notes = sheet.table.assign(condition=names.astype("str")), sheet.notes
             if (sheet.texts("location") == table["condition"]).all():
                 table = table.drop(columns="location")
-                notes = tuple(note for note in notes if "known locations" not in note)
+                notes = tuple(each for each in notes if "known locations" not in each)
             if "plate" in table:
                 table["plate"] = list(map(_without_part, table["plate"], names))
-            said = f"The subfolders are taken as conditions: {some_of(found)}."
-            return replace(sheet, table=table, notes=(*notes, said)), [said]
+            note = f"The subfolders are taken as conditions: {some_of(found)}."
+            return replace(sheet, table=table, notes=(*notes, note)), [note]
     return sheet, []
 
 

@@ -1,8 +1,8 @@
 """Scoring a protein with a classifier that has never seen it.
 
-A classifier that learned a protein's cancer images under its normal location has had the move
-trained away, and one that learned only its controls scores those too well. One that was
-taught the conditions apart finds them apart, whether or not anything moved.
+A classifier that learned a protein's cancer images under its normal location is trained to miss
+the move, and one that learned only its controls scores those too well. One that learned the
+conditions as different classes separates them, whether or not anything moved.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +21,7 @@ from protloc.model.model import Model
 #: Proteins are left out in batches, so that a large screen needs about this many classifiers.
 REFITS = 5
 # No `label_key` has capitals, and "" is the protein of an experiment that names none.
-_NOBODY = "NOBODY"
+_NO_PROTEIN = "NOBODY"
 
 
 def unseen_classifiers(
@@ -29,7 +29,7 @@ def unseen_classifiers(
 ) -> tuple[list[Classifier], list[str]]:
     """A classifier for each of `proteins`, and the proteins that could not be left out.
 
-    `shown` is the protein of each picture under test that the model learned, whatever it was
+    `shown` is the protein of each image under test that the model learned, whatever it was
     called then.
     """
     spelling = {label_key(name): name for name in proteins}
@@ -39,33 +39,33 @@ def unseen_classifiers(
     fitted: dict[str, Classifier] = {}
     needed = seen
     if seen and (memory := model.memory) is not None:
-        owners = np.array([owner.get(image, _NOBODY) for image in memory.images])
+        owners = np.array([owner.get(image, _NO_PROTEIN) for image in memory.images])
         order = [seen[i] for i in np.random.default_rng(seed).permutation(len(seen))]
         batches, needed = _batches(order, owners, memory)
         plans = [(batch, ~np.isin(owners, batch)) for batch in batches]
-        # Those that must stay lose at least the candidates, among which their cancer images are.
+        # For proteins that must stay, drop at least the lower tiers, which hold the cancer images.
         keep = ~np.isin(owners, needed) | (memory.context.tiers == memory.context.tiers.min())
         if not keep.all() and _has_every_class(memory, keep):
             plans.append((needed, keep))
-        for names, lines in progress(plans, len(plans), "Leaving out the proteins under test"):
-            fitted |= dict.fromkeys(names, clone(model.classifier).fit(memory.take(lines)))
+        for names, samples in progress(plans, len(plans), "Leaving out the proteins under test"):
+            fitted |= dict.fromkeys(names, clone(model.classifier).fit(memory.take(samples)))
     classifiers = [fitted.get(label_key(name), model.classifier) for name in proteins]
     return classifiers, sorted({name for name in proteins if label_key(name) in needed})
 
 
 def seen_warnings(needed: Sequence[str], circular: Collection[str]) -> list[str]:
-    """On the proteins that could not be left out. The `circular` ones were learned right here."""
+    """Warn of proteins that could not be left out. `circular`: learned from these very images."""
     warnings = []
     if circular:
         names = some_of(sorted(name or "the protein" for name in circular))
         warnings.append(
-            f"The model was taught on these very pictures of {names}, so its location scores and "
+            f"The model was taught on these very images of {names}, so its location scores and "
             "calls repeat your labels, and are not tested. The nuclear ratio and the feature "
             "profile do not depend on labels. To test the scores, teach it on another experiment."
         )
     if others := [name for name in needed if name not in circular]:
         warnings.append(
-            f"The model was trained on other pictures of {some_of(others)} and cannot do without. "
+            f"The model was trained on other images of {some_of(others)} and cannot do without. "
             "If those are of the same wells or patients, the location scores may hide or "
             "overstate a move."
         )
@@ -75,7 +75,7 @@ def seen_warnings(needed: Sequence[str], circular: Collection[str]) -> list[str]
 def _batches(
     proteins: list[str], owners: np.ndarray, memory: Examples
 ) -> tuple[list[list[str]], list[str]]:
-    """Sets of proteins that can be left out together, and those that are all of some class."""
+    """Sets of proteins that can be left out together, and those that a class depends on."""
     batches: list[list[str]] = [[] for _ in range(REFITS)]
     needed = []
     for name in proteins:
@@ -90,5 +90,5 @@ def _batches(
     return [batch for batch in batches if batch], needed
 
 
-def _has_every_class(memory: Examples, lines: np.ndarray) -> bool:
-    return classes_in(compress(memory.labels, lines)) == memory.classes()
+def _has_every_class(memory: Examples, samples: np.ndarray) -> bool:
+    return classes_in(compress(memory.labels, samples)) == memory.classes()

@@ -1,4 +1,4 @@
-"""Rows of one well name that claim to be several replicates.
+"""Rows that share a well name but have several replicate names.
 
 They are right if the name was used again in separate experiments, and otherwise they are fields or
 cells, which would make any difference significant.
@@ -11,7 +11,7 @@ from protloc.core.text import some_of
 from protloc.io.sheets.sheet import Sheet
 from protloc.stats.replicates import LEVEL
 
-#: More names than this, with a single row each, count pictures and not experiments.
+#: More names than this, with a single row each, number images and not experiments.
 MOST_EXPERIMENTS = 6
 _WELL = [*LEVEL, "plate", "well"]
 
@@ -20,7 +20,7 @@ def check_wells(rows: pd.DataFrame, sheet: Sheet) -> list[str]:
     """Raise unless such replicates are plainly experiments. Warn if they could also be fields."""
     rows = rows.assign(field=sheet.texts("field").to_numpy()[rows.index - 1])
     rows = rows[rows["well"] != ""]
-    # An experiment has other wells or conditions too. A number that runs down the sheet has not.
+    # An experiment's name recurs in other wells or conditions. A running number does not.
     place = rows.groupby(["protein", "condition", "dose", "well"]).ngroup()
     rows = rows.assign(
         recurs=place.groupby(rows["replicate"]).transform("nunique") > 1,

@@ -1,4 +1,4 @@
-"""Fields and cells as small pictures, with their outlines."""
+"""Fields and cells as thumbnails, with their outlines."""
 
 import base64
 from collections.abc import Mapping
@@ -12,10 +12,10 @@ from protloc.core.filters import quantile
 from protloc.core.resampling import rescale, rescale_shape
 
 FIELD_SIDE = 720
-PORTRAIT_SIDE = 168
+CELL_SIDE = 168
 CHANNEL_SIDE = 300
 #: How much of each channel goes into red, green and blue.
-GLOW: dict[Role, tuple[float, float, float]] = {
+FLUORESCENCE_COLOURS: dict[Role, tuple[float, float, float]] = {
     "protein": (0.15, 1.0, 0.15),
     "nucleus": (0.1, 0.2, 0.9),
     "body": (0.3, 0.0, 0.0),
@@ -29,15 +29,15 @@ ABSORBANCE: dict[Role, tuple[float, float, float]] = {
 CELL_OUTLINE, NUCLEUS_OUTLINE = "#e6b800", "#4f8dff"
 
 
-def jpeg(picture: np.ndarray) -> bytes:
-    """An RGB picture, with full colour resolution so that thin outlines keep their colour."""
+def jpeg(image: np.ndarray) -> bytes:
+    """An RGB image, with full colour resolution so that thin outlines keep their colour."""
     options = [
         cv2.IMWRITE_JPEG_QUALITY,
         85,
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
     ]
-    return cv2.imencode(".jpg", picture[..., ::-1], options)[1].tobytes()
+    return cv2.imencode(".jpg", image[..., ::-1], options)[1].tobytes()
 
 
 def data_uri(content: bytes, kind: str = "image/jpeg") -> str:
@@ -50,11 +50,11 @@ def display_range(image: Image) -> tuple[float, float]:
     return low, high if high > low else max(float(image.max()), low + 1e-9)
 
 
-def _stretched(image: Image, low: float, high: float) -> Image:
+def _stretch(image: Image, low: float, high: float) -> Image:
     return np.clip((image - low) / max(high - low, 1e-30), 0, 1) ** 0.8
 
 
-def _resized(image: np.ndarray, side: int) -> np.ndarray:
+def _resize_to(image: np.ndarray, side: int) -> np.ndarray:
     factor = side / max(image.shape)
     if image.dtype.kind == "f":
         return rescale(image, factor)
@@ -62,42 +62,42 @@ def _resized(image: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(np.asarray(image, np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def _as_stained(channels: Mapping[Role, Image]) -> np.ndarray:
+def _render_stains(channels: Mapping[Role, Image]) -> np.ndarray:
     density = np.sum(
         [channels[role][..., None] * colour for role, colour in ABSORBANCE.items()], axis=0
     )
     return (255 * 10 ** -np.maximum(density, 0)).astype(np.uint8)
 
 
-def _glowing(channels: Mapping[Role, Image], white: float) -> np.ndarray:
-    tints = GLOW if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
+def _render_fluorescence(channels: Mapping[Role, Image], white: float) -> np.ndarray:
+    tints = FLUORESCENCE_COLOURS if len(channels) > 1 else dict.fromkeys(channels, (1.0, 1.0, 1.0))
     shown = [role for role in channels if role in tints]
     ranges = {role: display_range(channels[role]) for role in shown}
     if "protein" in ranges:
         ranges["protein"] = ranges["protein"][0], max(ranges["protein"][1], white)
-    planes = np.array([_stretched(channels[role], *ranges[role]) for role in shown])
+    planes = np.array([_stretch(channels[role], *ranges[role]) for role in shown])
     light = np.tensordot(planes, np.array([tints[role] for role in shown], np.float32), (0, 0))
     return cv2.convertScaleAbs(light, alpha=255)
 
 
 def _edges(labels: Labels) -> np.ndarray:
-    """The innermost line of pixels of each object."""
+    """The pixels of each object that lie on its border."""
     padded = np.pad(labels, 1, mode="edge")
     around = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
     return (labels > 0) & np.any([labels != side for side in around], axis=0)
 
 
 def _draw(
-    picture: np.ndarray, where: np.ndarray, colour: np.ndarray | tuple, opacity: float
+    canvas: np.ndarray, where: np.ndarray, colour: np.ndarray | tuple, opacity: float
 ) -> None:
     y, x = np.divmod(np.flatnonzero(where), where.shape[1])
-    picture[y, x] = (1 - opacity) * picture[y, x] + opacity * np.asarray(colour)
+    canvas[y, x] = (1 - opacity) * canvas[y, x] + opacity * np.asarray(colour)
 
 
 def render_channel(image: Image) -> np.ndarray:
     """One channel in grey."""
-    small = _resized(image, CHANNEL_SIDE)
-    grey = (255 * _stretched(small, *display_range(small))).astype(np.uint8)
+    small = _resize_to(image, CHANNEL_SIDE)
+    grey = (255 * _stretch(small, *display_range(small))).astype(np.uint8)
     return np.repeat(grey[..., None], 3, axis=2)
 
 
@@ -108,21 +108,21 @@ def render_field(
 
     No protein value under `white` is shown at full brightness.
     """
-    labels, side = _resized(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
-    channels = {role: _resized(image, side) for role, image in field.channels.items()}
-    picture = _as_stained(channels) if field.stain.absorbs else _glowing(channels, white)
-    picture = cv2.resize(picture, labels.shape[::-1])
+    labels, side = _resize_to(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
+    channels = {role: _resize_to(image, side) for role, image in field.channels.items()}
+    canvas = (
+        _render_stains(channels) if field.stain.absorbs else _render_fluorescence(channels, white)
+    )
+    canvas = cv2.resize(canvas, labels.shape[::-1])
     if cells.nuclei is not None:
         contrast = (200, 0, 60) if field.stain.absorbs else (255, 255, 255)
-        _draw(picture, _edges(_resized(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
+        _draw(canvas, _edges(_resize_to(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
     edges = _edges(labels)
     edges |= _edges(np.where(edges, 0, labels))
     ids, which = np.unique(labels[edges], return_inverse=True)
     if len(ids):
-        _draw(
-            picture, edges, np.array([rgb(colours.get(i, CELL_OUTLINE)) for i in ids])[which], 0.9
-        )
-    return picture
+        _draw(canvas, edges, np.array([rgb(colours.get(i, CELL_OUTLINE)) for i in ids])[which], 0.9)
+    return canvas
 
 
 def render_cell(field: Field, cells: Cells, cell: int, white: float = -np.inf) -> np.ndarray:
@@ -131,26 +131,26 @@ def render_cell(field: Field, cells: Cells, cell: int, white: float = -np.inf) -
     half = round(0.55 * max(width, height)) + 2
     x, y = x + width // 2, y + height // 2
     box = np.s_[max(y - half, 0) : y + half, max(x - half, 0) : x + half]
-    channels = {role: _resized(image[box], PORTRAIT_SIDE) for role, image in field.channels.items()}
+    channels = {role: _resize_to(image[box], CELL_SIDE) for role, image in field.channels.items()}
     if field.stain.absorbs:
-        return _as_stained(channels)
+        return _render_stains(channels)
     role = "protein" if "protein" in channels else next(iter(channels))
-    mask = _resized(cells.labels[box] == cell, PORTRAIT_SIDE)
+    mask = _resize_to(cells.labels[box] == cell, CELL_SIDE)
     low, high = display_range(field.channels[role])
     own = np.percentile(channels[role][mask > 0], 99.7) if mask.any() else high
     # A dim cell is brightened, but never so far that noise looks like a pattern.
-    grey = 255 * _stretched(channels[role], low, max(float(own), low + 0.2 * (high - low), white))
-    picture = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+    grey = 255 * _stretch(channels[role], low, max(float(own), low + 0.2 * (high - low), white))
+    canvas = np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
     if cells.unit == "cell":
-        _draw(picture, _edges(mask), rgb(CELL_OUTLINE), 0.55)
+        _draw(canvas, _edges(mask), rgb(CELL_OUTLINE), 0.55)
         if cells.nuclei is not None:
             _draw(
-                picture,
-                _edges(_resized(cells.nuclei[box] == cell, PORTRAIT_SIDE)),
+                canvas,
+                _edges(_resize_to(cells.nuclei[box] == cell, CELL_SIDE)),
                 rgb(NUCLEUS_OUTLINE),
                 0.6,
             )
-    return picture
+    return canvas
 
 
 def rgb(colour: str) -> tuple[int, ...]:

@@ -39,8 +39,8 @@ class ChangedCalls:
     def sentences(self) -> list[str]:
         changes = self._changes()
         sentences = [
-            f"{count_of(n, 'cell')} that {'was' if n == 1 else 'were'} {_spoken(old)} "
-            f"{'is' if n == 1 else 'are'} now {_spoken(new)}."
+            f"{count_of(n, 'cell')} that {'was' if n == 1 else 'were'} {_format_call(old)} "
+            f"{'is' if n == 1 else 'are'} now {_format_call(new)}."
             for old, new, n in changes[:MAX_LISTED]
         ]
         if rest := sum(n for *_, n in changes[MAX_LISTED:]):
@@ -51,17 +51,22 @@ class ChangedCalls:
         """One for each known class that lost most of its cells."""
         warnings, changes = [], self._changes()
         for name in dict.fromkeys(old for old, _, _ in changes if old != UNKNOWN):
-            heirs = {new: n for old, new, n in changes if old == name}
-            lost, kept, heir = sum(heirs.values()), self.counts[name, name], next(iter(heirs))
+            new_calls = {new: n for old, new, n in changes if old == name}
+            lost, kept, commonest = (
+                sum(new_calls.values()),
+                self.counts[name, name],
+                next(iter(new_calls)),
+            )
             if lost > kept and lost >= LEAST_LOST:
-                twins = " If the two are one pattern, give it one name." * (heir != UNKNOWN)
+                advice = " If the two are one pattern, give it one name." * (commonest != UNKNOWN)
                 warnings.append(
-                    f"{_spoken(name)} lost {lost:,} of its {lost + kept:,} cells, {heirs[heir]:,} "
-                    f"of them to {_spoken(heir)}. If the earlier calls were right, label some of "
-                    f"those cells as {_spoken(name)}.{twins}"
+                    f"{_format_call(name)} lost {lost:,} of its {lost + kept:,} cells, "
+                    f"{new_calls[commonest]:,} of them to {_format_call(commonest)}. "
+                    "If the earlier calls were right, label some of "
+                    f"those cells as {_format_call(name)}.{advice}"
                 )
         return warnings
 
 
-def _spoken(call: str) -> str:
+def _format_call(call: str) -> str:
     return call.replace(";", " + ")

@@ -69,7 +69,7 @@ def save_model(model: Model, path: Path) -> Model:
         ],
     }
     write_archive(content, path)
-    return _named(model, path)
+    return _with_file_identity(model, path)
 
 
 def load_model(path: PathLike | None = None) -> Model:
@@ -103,7 +103,7 @@ def load_model(path: PathLike | None = None) -> Model:
             "Copy it again, or make it again with `protloc train`.",
             path,
         ) from None
-    return _named(model, path)
+    return _with_file_identity(model, path)
 
 
 def is_starter(path: PathLike) -> bool:
@@ -131,7 +131,7 @@ def is_model_file(path: Path) -> bool:
     return False
 
 
-def _named(model: Model, path: Path) -> Model:
+def _with_file_identity(model: Model, path: Path) -> Model:
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if path == STARTER:

@@ -1,4 +1,4 @@
-"""What kind of pictures a run or a model is about: channels, unit, stain and magnification."""
+"""What kind of images a run or a model is about: channels, unit, stain and magnification."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Imaging:
         return bool(self.pixel_size_um) or self.unit == "cell" or self.is_tissue
 
     def scale_of(self, field: Field, cells: Cells) -> float:
-        """`Cells.scale`, or where nothing in the picture gives one, this scale carried over."""
+        """`Cells.scale`, or where nothing in the image gives one, this scale carried over."""
         return self.scale / self.zoom(field, cells) if has_no_scale(cells) else cells.scale
 
     def zoom(self, field: Field, cells: Cells) -> float:

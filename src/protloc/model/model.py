@@ -21,15 +21,15 @@ class Model:
     classifier: Classifier
     #: The measurements that `learn` builds on, in place of the original images.
     memory: Examples | None = None
-    #: How tissue pictures were unmixed for training.
+    #: How tissue images were unmixed for training.
     unmixing: Unmixing = "density"
     #: Sentences for the reports of its results: what it was trained on, its credit and limits.
     about: tuple[str, ...] = ()
-    #: The protein of each training picture, or "", by the picture's fingerprint.
+    #: The protein of each training image, or "", by the image's fingerprint.
     proteins: Mapping[str, str] = field(default_factory=dict)
-    #: How many of the memory's lines, its last ones, were added by `learn`.
+    #: How many of the memory's samples, its last ones, were added by `learn`.
     n_taught: int = 0
-    #: For a model of prototypes: one for each line of the memory, since any may become one.
+    #: For a model of prototypes: one for each sample of the memory, since any may become one.
     portraits: tuple[Portrait, ...] = ()
     #: The classes that it still knows mainly from the starter model's cells.
     starter_classes: tuple[str, ...] = ()
@@ -58,8 +58,8 @@ class Model:
             "about": list(self.about),
         }
 
-    def pictures(self) -> set[str]:
-        """The fingerprints of the pictures that it learned from."""
+    def fingerprints(self) -> set[str]:
+        """The fingerprints of the images that it learned from."""
         return {*self.proteins, *(self.memory.images.tolist() if self.memory else ())}
 
     def prototypes(self) -> dict[int, Portrait]:

@@ -1,4 +1,4 @@
-"""The small pictures of training cells that a model of prototypes carries."""
+"""Portraits: the labelled thumbnails of training cells that a model of prototypes stores."""
 
 from dataclasses import dataclass
 
@@ -14,16 +14,16 @@ SIDE = 112
 @dataclass(frozen=True)
 class Portrait:
     label: str
-    #: The picture and the cell, in words.
+    #: The image and the cell, in words.
     origin: str
-    #: Empty if the picture could not be read.
+    #: Empty if the image could not be read.
     jpeg: bytes
     #: Which of the classifier's training examples this is, if it is one.
     line: int | None = None
 
 
-def small_portrait(field: Field, cells: Cells, cell: int) -> bytes:
-    picture = render_cell(field, cells, cell)
-    factor = SIDE / max(picture.shape)
-    size = [max(1, round(length * factor)) for length in picture.shape[1::-1]]
-    return jpeg(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+def cell_thumbnail(field: Field, cells: Cells, cell: int) -> bytes:
+    thumbnail = render_cell(field, cells, cell)
+    factor = SIDE / max(thumbnail.shape)
+    size = [max(1, round(length * factor)) for length in thumbnail.shape[1::-1]]
+    return jpeg(cv2.resize(thumbnail, size, interpolation=cv2.INTER_AREA))

@@ -1,4 +1,4 @@
-"""Labelled cells with all that a model keeps of them, and the models that they make."""
+"""Training a new model on labelled cells, or adding them to an existing one."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -25,9 +25,9 @@ from protloc.model.model import Model
 from protloc.model.portraits import Portrait
 from protloc.model.recipe import Recipe
 
-#: Taught this many cells, a class no longer rests on the starter model's.
+#: After this many cells of the user's, a class no longer counts as the starter model's.
 OWN_CELLS = 10
-#: The most cells of one label set; fewer where each carries a picture.
+#: The most cells of one label set that a model stores; fewer if each has a thumbnail.
 REMEMBERED_CELLS = 3000
 PORTRAYED_CELLS = 300
 REMEMBERED_BYTES = 2**29
@@ -36,17 +36,17 @@ REMEMBERED_BYTES = 2**29
 @dataclass(frozen=True)
 class TrainingSet:
     examples: Examples
-    #: The protein of each picture, or "", by its fingerprint.
+    #: The protein of each image, or "", by its fingerprint.
     proteins: Mapping[str, str] = field(default_factory=dict)
-    #: One for each line if the model shows prototypes, and otherwise none.
+    #: One for each sample if the model shows prototypes, and otherwise none.
     portraits: tuple[Portrait, ...] = ()
 
-    def take(self, lines: np.ndarray) -> "TrainingSet":
-        lines = np.arange(len(self.examples))[lines]
-        portraits = tuple(self.portraits[i] for i in lines) if self.portraits else ()
-        examples = self.examples.take(lines)
-        pictures = set(examples.images.tolist())
-        proteins = {image: name for image, name in self.proteins.items() if image in pictures}
+    def take(self, indices: np.ndarray) -> "TrainingSet":
+        indices = np.arange(len(self.examples))[indices]
+        portraits = tuple(self.portraits[i] for i in indices) if self.portraits else ()
+        examples = self.examples.take(indices)
+        fingerprints = set(examples.images.tolist())
+        proteins = {image: name for image, name in self.proteins.items() if image in fingerprints}
         return TrainingSet(examples, proteins, portraits)
 
     def counts(self) -> Counter[str]:
@@ -61,7 +61,7 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class Trainer:
-    """What is to be taught: a model, or a recipe that has seen nothing yet."""
+    """What training starts from: an existing model, or only a recipe."""
 
     recipe: Recipe
     imaging: Imaging
@@ -78,12 +78,12 @@ class Trainer:
             return self.model.classifier.learner_.shows_prototypes
         return self.recipe.classifier().learner.shows_prototypes
 
-    def spelled(self, texts: list[str]) -> list[frozenset[str]]:
+    def parse_labels(self, texts: list[str]) -> list[frozenset[str]]:
         """Label sets in which a class that the model knows has the model's spelling."""
         return parse_label_sets(texts, self.model.classifier.named_classes if self.model else ())
 
     def cautions(self, training_set: TrainingSet) -> list[str]:
-        """What must be known of the classes that rest on this lesson alone."""
+        """A warning about new classes whose cells all come from a single image."""
         known = self.model.classifier.named_classes if self.model else ()
         examples = training_set.examples
         single = [
@@ -93,17 +93,17 @@ class Trainer:
             and len(set(examples.images[[name in labels for labels in examples.labels]])) == 1
         ]
         caution = (
-            f"All cells of {', '.join(single)} come from one picture each, so the model may have "
-            "learned the picture and not the pattern. Label such cells in other pictures too."
+            f"All cells of {', '.join(single)} come from one image each, so the model may have "
+            "learned the image and not the pattern. Label such cells in other fingerprints too."
         )
         return [caution] if single else []
 
     def teach(self, training_set: TrainingSet, seed: int = 0) -> Model:
-        """A new model that knows the lesson too."""
-        if self.shows_prototypes:  # A copy would be shown with its clean cell's picture.
+        """A new model that has also learned the training set."""
+        if self.shows_prototypes:  # A copy would be shown with its original's thumbnail.
             training_set = training_set.take(~training_set.examples.context.copies)
         if self.model is not None:
-            taught = _taught(self.model, training_set, seed)
+            taught = _extend_model(self.model, training_set, seed)
             return replace(taught, name=Model.name, sha256="", path=None)
         classifier = self.recipe.classifier(seed)
         if not classifier.learner.semi_supervised:
@@ -113,15 +113,15 @@ class Trainer:
         classifier.fit(training_set.examples)
         about = f"Trained with recipe {self.recipe.name} on these cells: {training_set.describe()}."
         model = Model(self.recipe, self.imaging, classifier, None, self.unmixing, (about,))
-        return _remembering(
-            model, _numbered(training_set), np.zeros(len(training_set.examples), bool), seed
+        return _with_memory(
+            model, _number_portraits(training_set), np.zeros(len(training_set.examples), bool), seed
         )
 
 
-def _taught(model: Model, training_set: TrainingSet, seed: int) -> Model:
+def _extend_model(model: Model, training_set: TrainingSet, seed: int) -> Model:
     new = training_set.examples
     if not model.classifier.learner.semi_supervised:
-        # Tiers rank candidates. Whoever teaches these cells means them to be learned.
+        # Tiers only rank candidates for semi-supervised learning. Here every cell is to be learned.
         new = replace(new, context=replace(new.context, tiers=np.ones(len(new), int)))
     about = (
         f"Then it was taught these cells, which nothing above reflects: {training_set.describe()}."
@@ -151,11 +151,11 @@ def _taught(model: Model, training_set: TrainingSet, seed: int) -> Model:
     kept = ~find_superseded(model.memory, new, reach)
     old = TrainingSet(model.memory, model.proteins, model.portraits).take(kept)
     taught = np.r_[np.arange(len(kept))[kept] >= len(kept) - model.n_taught, [True] * len(new)]
-    # A learner cannot forget one line, so a cell that is labelled again means fitting again.
+    # A learner cannot forget one sample, so a cell that is labelled again means fitting again.
     incremental = incremental and bool(kept.all())
     if incremental:
         classifier = update_classifier(model.classifier, new)
-        training_set = _numbered(training_set, int(classifier.lines_[-len(new)]))
+        training_set = _number_portraits(training_set, int(classifier.lines_[-len(new)]))
     whole = TrainingSet(
         join_examples(old.examples, new),
         model.proteins,
@@ -163,37 +163,37 @@ def _taught(model: Model, training_set: TrainingSet, seed: int) -> Model:
     )
     if not incremental:
         classifier = clone(model.classifier).fit(oversample(whole.examples, taught))
-        whole = _numbered(whole)
-    return _remembering(replace(model, classifier=classifier), whole, taught, seed)
+        whole = _number_portraits(whole)
+    return _with_memory(replace(model, classifier=classifier), whole, taught, seed)
 
 
-def _numbered(training_set: TrainingSet, first: int = 0) -> TrainingSet:
+def _number_portraits(training_set: TrainingSet, first: int = 0) -> TrainingSet:
     portraits = (replace(each, line=n) for n, each in enumerate(training_set.portraits, first))
     return replace(training_set, portraits=tuple(portraits))
 
 
-def _remembering(model: Model, training_set: TrainingSet, taught: np.ndarray, seed: int) -> Model:
+def _with_memory(model: Model, training_set: TrainingSet, taught: np.ndarray, seed: int) -> Model:
     numbers = np.array([each.line for each in training_set.portraits], int)
-    lines = remembered_lines(training_set.examples, model.classifier, taught, numbers, seed)
-    if lines is None:
+    indices = memory_indices(training_set.examples, model.classifier, taught, numbers, seed)
+    if indices is None:
         return replace(model, memory=None, proteins=training_set.proteins, n_taught=0, portraits=())
-    kept = training_set.take(lines)
+    kept = training_set.take(indices)
     return replace(
         model,
         memory=kept.examples,
         proteins=training_set.proteins,
-        n_taught=int(taught[lines].sum()),
+        n_taught=int(taught[indices].sum()),
         portraits=kept.portraits if model.classifier.learner_.shows_prototypes else (),
     )
 
 
-def remembered_lines(
+def memory_indices(
     examples: Examples, classifier: Classifier, taught: np.ndarray, numbers: np.ndarray, seed: int
 ) -> np.ndarray | None:
-    """A sample of each label set, with its copies, in order. None if too bulky to keep.
+    """The indices of a subset of each label set, with its copies. None if too large to store.
 
-    Prototypes and rated lines all stay, and `taught` lines before others. `numbers` says which of
-    the classifier's training examples each line is; only a model of prototypes needs it.
+    Prototypes and rated samples are all kept, and `taught` samples are preferred. `numbers` gives
+    each sample's index among the classifier's training examples; only prototypes need it.
     """
     context, sets = examples.context, examples.set_numbers()
     needed = context.picked.copy()
@@ -207,6 +207,6 @@ def remembered_lines(
     for number in np.unique(sets):
         needed[order[sets[order] == number][:most]] = True
     cells = examples.by_cell().context.groups
-    lines = np.flatnonzero(needed | (context.copies & np.isin(cells, cells[needed])))
-    bulk = sum(a.nbytes for each in examples.features.take(lines).arrays.values() for a in each)
-    return lines if bulk <= REMEMBERED_BYTES else None
+    indices = np.flatnonzero(needed | (context.copies & np.isin(cells, cells[needed])))
+    bulk = sum(a.nbytes for each in examples.features.take(indices).arrays.values() for a in each)
+    return indices if bulk <= REMEMBERED_BYTES else None

@@ -34,8 +34,8 @@ def attention_maps(
             if row.features is None:
                 continue  # The file has gone since it was measured.
             same = [row.cells[key] == cell[key] for key in (*FIELD, "cell")]
-            line = np.flatnonzero(np.all(same, axis=0))
-            X = classifier.inputs(row.features.take(line))
+            index = np.flatnonzero(np.all(same, axis=0))
+            X = classifier.inputs(row.features.take(index))
             labels = np.isin(classifier.classes_, cell["predicted"].split(";"))
             heat = classifier.learner_.attention(X, labels[None, classifier.learner_.classes_])
             shown.append((cell | {"name": names[cell["row"] - 1]}, X[0, 0], heat[0]))

@@ -24,18 +24,18 @@ def load_or_compute(key: str, compute: Callable[[], Arrays]) -> Arrays:
         return compute()
     # An entry that is missing or damaged is computed again.
     with contextlib.suppress(OSError, ValueError, EOFError, Lz4fError):
-        arrays = _unpacked(path.read_bytes())
+        arrays = _unpack(path.read_bytes())
         with contextlib.suppress(OSError):
             path.touch()
         return arrays
     arrays = compute()
     # A cache that cannot be written costs time, not results.
     with contextlib.suppress(OSError), atomic_path(path, durable=False) as partial:
-        partial.write_bytes(_packed(arrays))
+        partial.write_bytes(_pack(arrays))
     return arrays
 
 
-def _packed(arrays: Arrays) -> bytes:
+def _pack(arrays: Arrays) -> bytes:
     """The names, then each array. `np.savez_compressed` would take as long as finding the cells."""
     stream = io.BytesIO()
     for array in (np.array(list(arrays), str), *arrays.values()):
@@ -43,7 +43,7 @@ def _packed(arrays: Arrays) -> bytes:
     return bytes(lz4f_encode(stream.getvalue(), contentchecksum=True))
 
 
-def _unpacked(content: bytes) -> Arrays:
+def _unpack(content: bytes) -> Arrays:
     stream = io.BytesIO(lz4f_decode(content))
     return {name: np.load(stream) for name in np.load(stream).tolist()}
 

@@ -40,18 +40,18 @@ def map_on_cluster(
             "Check the address, as in tcp://node:8786.",
         ) from None
     code = code_digest()
-    flying: deque[tuple[Item, Any]] = deque()
+    pending: deque[tuple[Item, Any]] = deque()
     with client:
         while True:
             ahead = max(MIN_AHEAD, ROWS_AHEAD * sum(client.nthreads().values()))
-            for row in islice(rows, max(ahead - len(flying), 0)):
-                flying.append(
+            for row in islice(rows, max(ahead - len(pending), 0)):
+                pending.append(
                     (row, client.submit(_work_with_same_code, work, row, code, pure=False))
                 )
-            if not flying:
+            if not pending:
                 return
-            for _ in range(max(len(flying) // ROWS_AHEAD, 1)):
-                yield _outcome(*flying.popleft(), if_fatal)
+            for _ in range(max(len(pending) // ROWS_AHEAD, 1)):
+                yield _outcome(*pending.popleft(), if_fatal)
 
 
 def _outcome(row: Item, future: Any, if_fatal: Callable[[Item], Outcome] | None) -> Outcome:

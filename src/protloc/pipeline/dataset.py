@@ -22,7 +22,7 @@ from protloc.stats.splits import link_groups
 
 
 def sheet_labels(sheet: Sheet, known: tuple[str, ...] = ()) -> list[LabelSet]:
-    """Each row's known locations. `unknown` and `no signal` are answers, never classes."""
+    """Each row's known locations. `unknown` and `no signal` are results, never classes."""
     answers = {label_key(UNKNOWN), label_key(NO_SIGNAL)}
     parsed = parse_label_sets(sheet.texts("location"), known)
     labels = [frozenset(name for name in each if label_key(name) not in answers) for each in parsed]
@@ -81,19 +81,19 @@ class Dataset:
 
     def groups(self, **columns: pd.Series) -> np.ndarray:
         """A number for each row, shared by duplicates and by rows equal in any of `columns`."""
-        pictures = (
-            (row.row - 1, picture)
+        images = (
+            (row.row - 1, image)
             for row in self.rows
             if len(row.cells)
-            for picture in np.unique(row.cells["fingerprint"]).tolist()
+            for image in np.unique(row.cells["fingerprint"]).tolist()
         )
         named = (
-            (line, (name, label_key(text)))
+            (index, (name, label_key(text)))
             for name, column in columns.items()
-            for line, text in enumerate(column)
+            for index, text in enumerate(column)
             if text.strip()
         )
-        return link_groups(len(self.rows), [*pictures, *named])
+        return link_groups(len(self.rows), [*images, *named])
 
     @cached_property
     def strict_groups(self) -> np.ndarray:
@@ -124,7 +124,7 @@ class Dataset:
         return [f"No cell with signal was found for {lost}, so none was learned."] if lost else []
 
     def examples(self) -> tuple[Examples, np.ndarray]:
-        """The cells that speak for their rows, with their altered copies; and each line's row."""
+        """The cells that count in each row, with their altered copies; and each sample's row."""
         tables, rows, images, positions, copies = [], [], [], [], []
         for row in self.rows:
             if row.features is None or not len(row.cells):

@@ -22,7 +22,7 @@ Copy = tuple[int, str]
 def field_features(
     segmented: Segmented, names: Sequence[str], imaging: Imaging, copy: Copy | None = None
 ) -> FeatureTable:
-    """A line for each cell."""
+    """A row for each cell."""
     return FeatureTable.join([_one_set(segmented, name, imaging, copy) for name in names])
 
 
@@ -63,6 +63,6 @@ def _flatten(table: FeatureTable) -> Arrays:
 
 
 def _restore(flat: Arrays, names: tuple[str, ...]) -> FeatureTable:
-    lines = range(len(flat["values"]))
-    arrays = {name: [flat[f"{name} {i}"] for i in lines] for name in flat["arrays"].tolist()}
+    indices = range(len(flat["values"]))
+    arrays = {name: [flat[f"{name} {i}"] for i in indices] for name in flat["arrays"].tolist()}
     return FeatureTable(names, flat["values"], arrays)

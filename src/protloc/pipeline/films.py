@@ -19,7 +19,7 @@ BLANK: Frame = {"nuclear_ratio": np.nan, "compartment": "", "predicted": "", "be
 FRAME_COLUMNS = ("row", "series", "frame", *BLANK)
 #: A ratio that crosses a compartment's limit by less, in log2, merely lies on that limit.
 LEAST_SHIFT = 0.3
-#: A location that fewer of the frames show is taken for a slip of the model.
+#: A location that fewer of the frames show is taken for a misclassification.
 LEAST_SHARE = 0.2
 
 

@@ -87,7 +87,7 @@ def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
     if imaging.unit == "cell" and settings.unit is None and not outlined:
         raise SetupError(
             f"The model {model.name} calls single cells, and these images have no mask, nucleus "
-            "or bright-field picture to find them by",
+            "or bright-field image to find them by",
             "Give one, or add --unit cell to outline cells by the protein alone.",
             sheet.source,
         )
@@ -95,7 +95,7 @@ def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
 
 
 def _likeliest_imaging(model: Model, fields: list[Field]) -> Imaging:
-    """Pictures of another size may be magnified or merely cropped. Novelty tells which."""
+    """Images of another size may be magnified or merely cropped. Novelty tells which."""
     imaging = model.imaging
     if imaging.unit == "cell":
         return imaging

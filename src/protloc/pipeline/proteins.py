@@ -1,4 +1,4 @@
-"""Images pooled into one line for each protein and condition."""
+"""Images pooled into one result for each protein and condition."""
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def _places(sheet: Sheet) -> pd.Series:
 
 
 def _pooled_by(sheet: Sheet) -> pd.DataFrame:
-    """What the rows of one line share. Where no protein is named, no two wells are pooled."""
+    """What the rows of one pool share. Where no protein is named, no two wells are pooled."""
     proteins = sheet.texts("protein")
     keys = {
         "protein": proteins.where(proteins != "", _places(sheet)),
@@ -50,32 +50,32 @@ def proteins_table(
     pooled: list[Predictions | None],
     classifier: Classifier | None,
 ) -> pd.DataFrame:
-    """Each image with signal has one voice, however many cells it has."""
+    """Images with signal are weighted equally, however many cells they have."""
     keys = _pooled_by(sheet)
-    lines: list[dict[str, object]] = []
-    line_of_row = np.zeros(len(images), int)
+    records: list[dict[str, object]] = []
+    pool_of_row = np.zeros(len(images), int)
     for key, own in images.groupby([keys[name] for name in keys], sort=False):
-        line_of_row[own.index] = len(lines)
+        pool_of_row[own.index] = len(records)
         calls = [call for row in own.index if (call := pooled[row]) is not None]
         call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
         counts = {"n_images": (own["n_cells"] > 0).sum(), **own[["n_cells", "n_counted"]].sum()}
         results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0].to_numpy(float), call)
-        lines.append(
+        records.append(
             dict(zip(keys, key, strict=True)) | counts | (results if counts["n_cells"] else {})
         )
-    table = pd.DataFrame(lines)
+    table = pd.DataFrame(records)
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
     for name in ("compartment", "predicted", "best_guess"):
         table[name] = table[name].astype("str").fillna("")
     if "location" in sheet.table:
-        table["location"] = sheet.table["location"].groupby(line_of_row).agg(_all_locations)
-    table["n_frames"] = images["n_frames"].groupby(line_of_row).sum()
-    of_changing_lines = np.isin(line_of_row, line_of_row[images["over_time"] != ""])
-    changing = images["over_time"][of_changing_lines & (images["n_frames"] > 1)]
-    courses = changing.groupby(line_of_row[changing.index]).agg(pooled_course)
+        table["location"] = sheet.table["location"].groupby(pool_of_row).agg(_all_locations)
+    table["n_frames"] = images["n_frames"].groupby(pool_of_row).sum()
+    in_changing_pool = np.isin(pool_of_row, pool_of_row[images["over_time"] != ""])
+    changing = images["over_time"][in_changing_pool & (images["n_frames"] > 1)]
+    courses = changing.groupby(pool_of_row[changing.index]).agg(pooled_course)
     table["over_time"] = courses.reindex(table.index, fill_value="").astype("str")
     table["go_id"] = table["predicted"].map(go_ids)
     if cells.empty:
         return table
-    shares = pd.crosstab(line_of_row[cells["row"] - 1], cells["predicted"], normalize="index")
+    shares = pd.crosstab(pool_of_row[cells["row"] - 1], cells["predicted"], normalize="index")
     return table.join(shares.round(4).add_prefix("cells_"))

@@ -1,4 +1,4 @@
-"""The lesson in a measured sheet."""
+"""The training set of a measured sheet."""
 
 from collections.abc import Iterator
 
@@ -11,14 +11,14 @@ from protloc.core.progress import progress
 from protloc.core.text import some_of
 from protloc.io.sheets.sheet import Sheet
 from protloc.learning.examples import Examples
-from protloc.model.portraits import Portrait, small_portrait
+from protloc.model.portraits import Portrait, cell_thumbnail
 from protloc.model.training import TrainingSet
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.rows import segment_row
 
 
 def check_locations(sheet: Sheet) -> None:
-    """Raise if the locations are the conditions over again, as folders of treatments make them."""
+    """Raise if the locations only repeat the conditions, as with a folder for each treatment."""
     locations = sheet.texts("location")
     locations = locations[locations != ""]
     conditions = sheet.texts("condition")[locations.index]
@@ -35,7 +35,7 @@ def check_locations(sheet: Sheet) -> None:
 
 
 def sheet_training_set(dataset: Dataset, with_portraits: bool) -> tuple[TrainingSet, np.ndarray]:
-    """The lesson, and each line's row."""
+    """The training set, and each sample's row of the sheet."""
     examples, rows = dataset.examples()
     named = zip(examples.images.tolist(), dataset.sheet.texts("protein")[rows], strict=True)
     portraits = tuple(_portraits(dataset, examples, rows)) if with_portraits else ()
@@ -49,8 +49,8 @@ def _portraits(dataset: Dataset, examples: Examples, rows: np.ndarray) -> Iterat
         for segmented in segment_row(row, dataset.plan) if row.number - 1 in used else ():
             image = fingerprint(segmented.field)
             for cell, x, y in segmented.table[["cell", "x", "y"]].itertuples(index=False):
-                picture = small_portrait(segmented.field, segmented.cells, cell)
-                drawn[image, x, y] = f"{names[row.number - 1]}, cell {cell}", picture
+                thumbnail = cell_thumbnail(segmented.field, segmented.cells, cell)
+                drawn[image, x, y] = f"{names[row.number - 1]}, cell {cell}", thumbnail
     for labels, image, (x, y) in zip(
         examples.labels, examples.images, examples.positions, strict=True
     ):

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from protloc.comparison.findings import Findings, Line
+from protloc.comparison.findings import Findings, Record
 from protloc.core.locations import NO_SIGNAL
 from protloc.core.records import evenly_spaced
 from protloc.report import compare_plots as plots
 from protloc.report import compare_wording as wording
-from protloc.report.galleries import outlined_fields, with_portraits
+from protloc.report.galleries import outlined_fields, with_thumbnails
 from protloc.report.outlines import flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
 from protloc.report.wording import cells_found
@@ -33,7 +33,7 @@ def write_compare_report(
     moves, changes = findings.moves, findings.changes
     measured = moves[moves["n_replicates"] > 0]
     detailed = measured.head(min(max(moves["moved"].sum(), LEAST_DETAILED), MAX_DETAILED))
-    listed = [_ranked(findings, move) for move in moves.head(MAX_LISTED).to_dict("records")]
+    listed = [_describe_move(findings, move) for move in moves.head(MAX_LISTED).to_dict("records")]
     volcanoes = {
         "Nuclear ratio: to the right is into the nucleus.": (RATIO, "change of log2 nuclear ratio"),
         "Location scores: a point for each location.": (SCORES, "change of score"),
@@ -65,7 +65,7 @@ def write_compare_report(
     )
 
 
-def _ranked(findings: Findings, move: Line) -> dict[str, Any]:
+def _describe_move(findings: Findings, move: Record) -> dict[str, Any]:
     changes = findings.of(findings.changes, move)
     return {
         **move,
@@ -73,14 +73,17 @@ def _ranked(findings: Findings, move: Line) -> dict[str, Any]:
         "verdict": wording.verdict(findings, move),
         "level": findings.level(move),
         "evidence": [
-            {**line, "level": findings.level(line)} for line in wording.evidence(findings, move)
+            {**change, "level": findings.level(change)}
+            for change in wording.evidence(findings, move)
         ],
         "changed": _changed_locations(changes, move),
-        "changes": [line | {"level": findings.level(line)} for line in changes.to_dict("records")],
+        "changes": [
+            change | {"level": findings.level(change)} for change in changes.to_dict("records")
+        ],
     }
 
 
-def _changed_locations(changes: pd.DataFrame, move: Line) -> dict[str, float]:
+def _changed_locations(changes: pd.DataFrame, move: Record) -> dict[str, float]:
     """The p-values of the locations that moved, or that are in only one of the two calls."""
     scores = changes[changes["kind"] == SCORES]
     names = scores["measure"].str.removeprefix(SCORE_PREFIX)
@@ -90,7 +93,7 @@ def _changed_locations(changes: pd.DataFrame, move: Line) -> dict[str, float]:
     )
 
 
-def _detail(run: Run, findings: Findings, move: Line) -> dict[str, Any]:
+def _detail(run: Run, findings: Findings, move: Record) -> dict[str, Any]:
     """The measures, plots and cells of one protein in one condition."""
     changes = findings.of(findings.changes, move).dropna(subset="effect")
     scores = changes[(changes["kind"] == SCORES) & (changes["effect"].abs() > 0.1)]
@@ -119,8 +122,8 @@ def _detail(run: Run, findings: Findings, move: Line) -> dict[str, Any]:
         else evenly_spaced(side, GALLERY)
         for side in sides
     ]
-    before, after = with_portraits(run, *picked)
-    return _ranked(findings, move) | {
+    before, after = with_thumbnails(run, *picked)
+    return _describe_move(findings, move) | {
         "plots": figures,
         "curves": [curves[each["measure"]] for each in shown if each["measure"] in curves],
         "before": before,

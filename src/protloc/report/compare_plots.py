@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from protloc.comparison.findings import Findings, Line
+from protloc.comparison.findings import Findings, Record
 from protloc.core.colours import PALETTE
 from protloc.io.sheets.wells import PLATE_ROWS, well_name
 from protloc.report.compare_wording import measure_name, pair_name
@@ -61,7 +61,7 @@ def volcano(changes: pd.DataFrame, label: str) -> str:
     return drawn.uri
 
 
-def replicate_plot(findings: Findings, change: Line) -> str:
+def replicate_plot(findings: Findings, change: Record) -> str:
     """Each replicate's mean over the spread of its cells."""
     measure = change["measure"]
     values = findings.replicates[findings.replicates["measure"] == measure]
@@ -92,7 +92,7 @@ def replicate_plot(findings: Findings, change: Line) -> str:
     return drawn.uri
 
 
-def dose_plot(findings: Findings, curve: Line) -> str:
+def dose_plot(findings: Findings, curve: Record) -> str:
     """Replicates and the fitted curve on a log axis, with the control at its left end."""
     series = dose_series(findings.replicates, {**curve, "dose": 0.0}, findings.control)
     doses = series["dose"]
@@ -132,7 +132,7 @@ def dose_plot(findings: Findings, curve: Line) -> str:
     return drawn.uri
 
 
-def course_plot(findings: Findings, change: Line) -> str:
+def course_plot(findings: Findings, change: Record) -> str:
     """The control's and each dose's mean over time, with 95% bands."""
     courses = findings.courses
     courses = courses[
@@ -181,16 +181,16 @@ def plate_wells(findings: Findings) -> pd.DataFrame:
     )
     wells = wells.assign(well=[well_name(text) for text in wells["well"]]).dropna()
     return wells.assign(
-        line=[PLATE_ROWS.index(name[:-2]) for name in wells["well"]],
+        row=[PLATE_ROWS.index(name[:-2]) for name in wells["well"]],
         column=[int(name[-2:]) - 1 for name in wells["well"]],
     )
 
 
 def plate_map(wells: pd.DataFrame, limit: float) -> str:
-    last = wells["line"].max(), wells["column"].max()
+    last = wells["row"].max(), wells["column"].max()
     height, width = next(size for size in _PLATES if np.less(last, size).all())
     grid = np.full((height, width), np.nan)
-    grid[wells["line"], wells["column"]] = wells["change"]
+    grid[wells["row"], wells["column"]] = wells["change"]
     with drawing(4.6, 2.8) as drawn:
         axes = drawn.figure.subplots()
         axes.set_facecolor("#e4e7eb")
@@ -200,15 +200,15 @@ def plate_map(wells: pd.DataFrame, limit: float) -> str:
             own = wells[wells[kind]]
             axes.scatter(
                 own["column"],
-                own["line"],
+                own["row"],
                 (60 / height) ** 2 / (1 + 2 * (kind == "hit")),
                 facecolors=face,
                 edgecolors="black",
                 linewidths=0.6,
             )
         step = -(-height // 8)
-        lines, columns = range(0, height, step), range(0, width, step)
-        axes.set_yticks(lines, PLATE_ROWS[:height:step])
+        rows, columns = range(0, height, step), range(0, width, step)
+        axes.set_yticks(rows, PLATE_ROWS[:height:step])
         axes.set_xticks(columns, [str(column + 1) for column in columns])
         axes.tick_params(length=0, labelsize=8)
     return drawn.uri

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from protloc.comparison.findings import Findings, Line
+from protloc.comparison.findings import Findings, Record
 from protloc.core.text import count_of, some_of
 from protloc.measurement.ratio import compartment_of
 from protloc.report.wording import MAX_SENTENCES
@@ -21,12 +21,12 @@ def chance(value: float) -> str:
     return "" if pd.isna(value) else f"{value:.2g}"
 
 
-def pair_name(line: Line) -> str:
-    protein = line["protein"] or "The protein"
-    return f"{protein} ({line['condition']})" if line["condition"] else protein
+def pair_name(record: Record) -> str:
+    protein = record["protein"] or "The protein"
+    return f"{protein} ({record['condition']})" if record["condition"] else protein
 
 
-def verdict(findings: Findings, move: Line) -> str:
+def verdict(findings: Findings, move: Record) -> str:
     """What happened to a protein in a condition, without its name."""
     changes = findings.of(findings.changes, move)
     ratio = changes[changes["measure"] == RATIO].iloc[0]
@@ -44,31 +44,32 @@ def verdict(findings: Findings, move: Line) -> str:
     )
 
 
-def evidence(findings: Findings, move: Line) -> list[Line]:
-    """The lines of `changes` that a verdict rests on. A q is only ever shown with its own line."""
-    lines = {
-        line["measure"]: line for line in findings.of(findings.changes, move).to_dict("records")
+def evidence(findings: Findings, move: Record) -> list[Record]:
+    """The changes that a verdict rests on. A q-value is only shown beside its own measure."""
+    by_measure = {
+        change["measure"]: change
+        for change in findings.of(findings.changes, move).to_dict("records")
     }
-    ratio, own = lines[RATIO], lines[move["measure"]]
+    ratio, own = by_measure[RATIO], by_measure[move["measure"]]
     if not move["moved"]:
         return [ratio if ratio["n_replicates"] else own]
     return [ratio, own] if ratio["moved"] and own is not ratio else [own]
 
 
-def _figures(findings: Findings, line: Line) -> str:
-    name = ", ".join(filter(None, [measure_name(line["measure"]), findings.level(line)]))
-    interval = f"95% interval {line['ci_low']:.2f} to {line['ci_high']:.2f}"
-    return f" {name}: {line['effect']:+.2f} ({interval}), q = {chance(line['q'])}."
+def _figures(findings: Findings, change: Record) -> str:
+    name = ", ".join(filter(None, [measure_name(change["measure"]), findings.level(change)]))
+    interval = f"95% interval {change['ci_low']:.2f} to {change['ci_high']:.2f}"
+    return f" {name}: {change['effect']:+.2f} ({interval}), q = {chance(change['q'])}."
 
 
-def _hit(findings: Findings, move: Line) -> str:
-    where = f"In {move['condition']}, " if move["condition"] else ""
+def _hit(findings: Findings, move: Record) -> str:
+    where = f"With {move['condition']}, " if move["condition"] else ""
     protein = move["protein"] or ("the protein" if where else "The protein")
-    figures = "".join(_figures(findings, line) for line in evidence(findings, move))
+    figures = "".join(_figures(findings, change) for change in evidence(findings, move))
     return f"{where}{protein} {verdict(findings, move)}.{figures}{_potency(findings, move)}"
 
 
-def _move(move: Line, ratio: Line) -> str:
+def _move(move: Record, ratio: Record) -> str:
     ways = []
     before, after = ratio["control_mean"], ratio["control_mean"] + ratio["effect"]
     if ratio["moved"] and compartment_of(before) != compartment_of(after):
@@ -82,7 +83,7 @@ def _move(move: Line, ratio: Line) -> str:
     return "looks different, but where it went cannot be named"
 
 
-def _potency(findings: Findings, move: Line) -> str:
+def _potency(findings: Findings, move: Record) -> str:
     for curve in findings.of(findings.doses, move).to_dict("records"):
         if curve["measure"] == RATIO and pd.notna(curve["ec50"]):
             interval = f"95% interval {curve['ec50_low']:.3g} to {curve['ec50_high']:.3g}"
@@ -94,8 +95,8 @@ def compare_summary(findings: Findings) -> tuple[str, ...]:
     moves = findings.moves
     hits, tested = moves[moves["moved"]], int(moves["q"].notna().sum())
     if not tested:
-        lines = moves.head(MAX_SENTENCES).to_dict("records")
-        effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in lines]
+        listed = moves.head(MAX_SENTENCES).to_dict("records")
+        effects = [f"{pair_name(move)}: {verdict(findings, move)}." for move in listed]
         return (*effects, f"No comparison with {findings.control} could be tested.")
     sentences = [_hit(findings, move) for move in hits.head(MAX_SENTENCES).to_dict("records")]
     count = f"{len(hits):,} of {count_of(tested, 'comparison')}" if len(hits) else "No comparison"
@@ -122,7 +123,7 @@ def design_warnings(findings: Findings, how_to_add_columns: str) -> list[str]:
         )
     if rows := list(map(str, findings.repeated_rows)):
         warnings.append(
-            f"Left out {count_of(len(rows), 'row')} with the same picture as an earlier one of the "
+            f"Left out {count_of(len(rows), 'row')} with the same image as an earlier one of the "
             f"same condition: {some_of(rows)}."
         )
     return warnings

@@ -9,7 +9,7 @@ from protloc.core.records import evenly_spaced
 from protloc.core.text import count_of, percent
 from protloc.learning.base import Learner
 from protloc.report import evaluate_plots, rounds
-from protloc.report.galleries import from_many_images, outlined_fields, with_portraits
+from protloc.report.galleries import from_many_images, outlined_fields, with_thumbnails
 from protloc.report.page import Run, write_page
 
 MAX_MISTAKES = 24
@@ -33,7 +33,7 @@ def write_evaluate_report(
     right = shown["row"].map(scored["correct"]).astype(bool)
     classes = shown[right].groupby("best_guess")
     examples = {name: evenly_spaced(own, EXAMPLES) for name, own in list(classes)[:MAX_CLASSES]}
-    mistakes, *drawn = with_portraits(
+    mistakes, *drawn = with_thumbnails(
         run, from_many_images(shown[~right], MAX_MISTAKES), *examples.values()
     )
     write_page(
@@ -76,8 +76,8 @@ def evaluate_summary(metrics: Mapping[str, Any]) -> tuple[str, ...]:
             f"With other images of the same protein in training it is "
             f"{metrics['per_image']['accuracy']:.1%}; only the first figure holds for new proteins."
         )
-    for line in metrics.get("recipes", ()):
-        sentences.append(f"Recipe {line['recipe']}: {line['accuracy']:.1%}")
+    for record in metrics.get("recipes", ()):
+        sentences.append(f"Recipe {record['recipe']}: {record['accuracy']:.1%}")
     if "novelty" in metrics:
         mean = metrics["novelty"]["mean"]
         sentences.append(

@@ -13,7 +13,7 @@ from protloc.core.filters import subsample
 from protloc.core.locations import NO_SIGNAL
 from protloc.core.records import evenly_spaced
 from protloc.io.rendering import (
-    PORTRAIT_SIDE,
+    CELL_SIDE,
     data_uri,
     jpeg,
     render_cell,
@@ -28,7 +28,7 @@ OPACITY = 0.55
 
 
 def from_many_images(cells: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The first lines, taking a second cell of an image only when every image has given one."""
+    """The first cells, taking a second cell of an image only when every image has given one."""
     return cells.iloc[np.argsort(cells.groupby("row").cumcount().to_numpy(), kind="stable")[:count]]
 
 
@@ -43,7 +43,7 @@ def outlined_fields(
 ) -> list[dict[str, Any]]:
     """Fields from all over the run, each cell outlined in the colour of its `predicted`.
 
-    The one that best shows which channel is which also has `channels`, a picture of each.
+    The one that best shows which channel is which also has `channels`, a thumbnail of each.
     """
     if cells.empty:
         return []
@@ -53,7 +53,7 @@ def outlined_fields(
     for row, series, frame in (
         evenly_spaced(cells[FIELD].drop_duplicates(), MAX_FIELDS).to_numpy().tolist()
     ):
-        if seen := run.look(row, series, frame):
+        if seen := run.load_field(row, series, frame):
             of_row = cells[cells["row"] == row]
             own = of_row[(of_row["series"] == series) & (of_row["frame"] == frame)]
             by_id = {
@@ -62,16 +62,16 @@ def outlined_fields(
                 if call in colours
             }
             is_blank = bool((own["compartment"] == NO_SIGNAL).all())
-            picture = render_field(*seen, by_id, white if is_blank else -np.inf)
-            likeness = np.inf if is_blank else _likeness(seen[0])
-            if clearest is None or likeness < clearest[0]:
-                clearest = likeness, len(shown), seen[0]
+            thumbnail = render_field(*seen, by_id, white if is_blank else -np.inf)
+            correlation = np.inf if is_blank else _channel_correlation(seen[0])
+            if clearest is None or correlation < clearest[0]:
+                clearest = correlation, len(shown), seen[0]
             shown.append(
                 {
                     "place": (row, series, frame),
                     "name": _field_name(run, row, series, frame, of_row[FIELD].max()),
                     "n_cells": len(own),
-                    "picture": data_uri(jpeg(picture)),
+                    "thumbnail": data_uri(jpeg(thumbnail)),
                     "roles": list(seen[0].channels),
                     "is_blank": is_blank,
                     "channels": [],
@@ -87,7 +87,7 @@ def _field_name(run: Run, row: int, series: int, frame: int, last: Mapping[str, 
     return ", ".join([run.names[row - 1], *(f"{k} {n}" for k, n in numbers.items() if last[k] > 1)])
 
 
-def _likeness(field: Field) -> float:
+def _channel_correlation(field: Field) -> float:
     """The correlation of the first two channels. Where it is high, a swap would not show."""
     first, *others = (subsample(image) for image in field.channels.values())
     if not others or not np.ptp(first) or not np.ptp(others[0]):
@@ -100,16 +100,16 @@ def _channels(field: Field) -> list[dict[str, str]]:
         {
             "role": role,
             "origin": origin,
-            "picture": data_uri(jpeg(render_channel(field.channels[role]))),
+            "thumbnail": data_uri(jpeg(render_channel(field.channels[role]))),
         }
         for role, origin in field.origins.items()
     ]
 
 
-def with_portraits(
+def with_thumbnails(
     run: Run, *tables: pd.DataFrame, among: pd.DataFrame | None = None
 ) -> list[list[dict[str, Any]]]:
-    """Each table's lines of `cells.csv`, with a `picture` and a `name`. A field is read once.
+    """Each table's records from `cells.csv`, with a `thumbnail` and a `name`. A field is read once.
 
     `among` is all the run's cells, which tell its films and its contrast better than a few do.
     """
@@ -121,16 +121,16 @@ def with_portraits(
     last, white = among[FIELD].groupby("row").max(), signal_white(among)
     for cell in wanted:
         row, series, frame = (cell[key] for key in FIELD)
-        if seen := run.look(row, series, frame):
+        if seen := run.load_field(row, series, frame):
             own_white = white if cell["compartment"] == NO_SIGNAL else -np.inf
-            cell["picture"] = data_uri(jpeg(render_cell(*seen, cell["cell"], own_white)))
+            cell["thumbnail"] = data_uri(jpeg(render_cell(*seen, cell["cell"], own_white)))
             cell["name"] = _field_name(run, row, series, frame, last.loc[row])
-    return [[cell for cell in each if "picture" in cell] for each in lists]
+    return [[cell for cell in each if "thumbnail" in cell] for each in lists]
 
 
-def attention_picture(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:
+def render_attention(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:
     """The 8-bit square that the network saw, and beside it the same under its map from 0 to 1."""
-    size = PORTRAIT_SIDE, PORTRAIT_SIDE
+    size = CELL_SIDE, CELL_SIDE
     protein, heat = (cv2.resize(each, size) for each in (protein, heat))
     grey = np.repeat(protein[..., None], 3, axis=2)
     opacity = OPACITY * np.sqrt(heat)[..., None]
@@ -142,8 +142,8 @@ def attention_picture(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:
 def attention_gallery(
     maps: Iterable[tuple[dict[str, Any], np.ndarray, np.ndarray]],
 ) -> list[dict[str, Any]]:
-    """Each cell's row of `cells.csv`, with a `picture` of its protein and its map."""
+    """Each cell's row of `cells.csv`, with a `thumbnail` of its protein and its map."""
     return [
-        cell | {"picture": data_uri(jpeg(attention_picture(protein, heat)))}
+        cell | {"thumbnail": data_uri(jpeg(render_attention(protein, heat)))}
         for cell, protein, heat in maps
     ]

@@ -8,7 +8,7 @@ import pandas as pd
 from protloc.io.rendering import data_uri
 from protloc.report.page import templates
 
-#: Of the plotting area, in the picture's units.
+#: Of the plotting area, in SVG units.
 WIDTH, HEIGHT = 290, 190
 
 

@@ -14,7 +14,7 @@ from protloc.io.rendering import data_uri
 from protloc.measurement.ratio import CYTOPLASMIC, NUCLEAR
 from protloc.model.portraits import Portrait
 from protloc.report import wording
-from protloc.report.galleries import from_many_images, outlined_fields, with_portraits
+from protloc.report.galleries import from_many_images, outlined_fields, with_thumbnails
 from protloc.report.histograms import histogram
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import MAX_LISTED, Run, write_page
@@ -48,8 +48,8 @@ def write_locate_report(
         found=wording.cells_found(images, run.unit),
         summary=wording.locate_summary(proteins) if len(proteins) > wording.MAX_SENTENCES else (),
         answers=[
-            _answer(line, colours, run)
-            for line in proteins.head(MAX_LISTED).to_dict("records")
+            _answer(record, colours, run)
+            for record in proteins.head(MAX_LISTED).to_dict("records")
             if len(cells)
         ],
         n_answers=len(proteins),
@@ -72,9 +72,9 @@ def write_locate_report(
 
 def _field_call(place: tuple[int, int, int], images: pd.DataFrame, frames: pd.DataFrame) -> str:
     own = frames[(frames[FIELD] == list(place)).all(axis=1)]
-    line = (own.iloc[0] if len(own) else images.iloc[place[0] - 1]).to_dict()
-    ratio = "" if pd.isna(line["nuclear_ratio"]) else f", ratio {line['nuclear_ratio']:+.2f}"
-    return wording.brief_answer(line) + ratio
+    record = (own.iloc[0] if len(own) else images.iloc[place[0] - 1]).to_dict()
+    ratio = "" if pd.isna(record["nuclear_ratio"]) else f", ratio {record['nuclear_ratio']:+.2f}"
+    return wording.brief_answer(record) + ratio
 
 
 def _courses(run: Run, frames: pd.DataFrame) -> dict[str, str]:
@@ -92,34 +92,34 @@ def _courses(run: Run, frames: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _basis(line: dict[str, Any], run: Run) -> str:
-    """What a line's result rests on."""
+def _basis(record: dict[str, Any], run: Run) -> str:
+    """The numbers of images and cells behind a protein's result."""
     if run.unit == "image":
-        return count_of(line["n_images"], "image")
-    found = wording.cells_in(line["n_cells"], line["n_images"], line["n_frames"])
-    if line["n_counted"] in (0, line["n_cells"]):
+        return count_of(record["n_images"], "image")
+    found = wording.cells_in(record["n_cells"], record["n_images"], record["n_frames"])
+    if record["n_counted"] in (0, record["n_cells"]):
         return found
-    if line["n_frames"] > line["n_images"]:
-        return f"{found}; {percent(line['n_counted'] / line['n_cells'])} of them used"
-    return f"{found}; {line['n_counted']:,} used"
+    if record["n_frames"] > record["n_images"]:
+        return f"{found}; {percent(record['n_counted'] / record['n_cells'])} of them used"
+    return f"{found}; {record['n_counted']:,} used"
 
 
-def _answer(line: dict[str, Any], colours: dict[str, str], run: Run) -> dict[str, Any]:
-    shares = {call: line.get(f"cells_{call}", 0) for call in colours}
+def _answer(record: dict[str, Any], colours: dict[str, str], run: Run) -> dict[str, Any]:
+    shares = {call: record.get(f"cells_{call}", 0) for call in colours}
     split = {
         name.removeprefix("share_"): share
-        for name, share in line.items()
+        for name, share in record.items()
         if name.startswith("share_")
     }
-    return line | {
-        "subject": wording.subject(line),
-        "answer": wording.answer(line),
-        "remark": wording.remark(line),
-        "in_doubt": wording.is_contradictory(line),
-        "changes": bool(line["over_time"]),
-        "basis": _basis(line, run),
+    return record | {
+        "subject": wording.subject(record),
+        "answer": wording.answer(record),
+        "remark": wording.remark(record),
+        "in_doubt": wording.is_contradictory(record),
+        "changes": bool(record["over_time"]),
+        "basis": _basis(record, run),
         "shares": {call: share for call, share in shares.items() if share > 0},
-        "split": {name: split[name] for name in line["predicted"].split(";") if name in split},
+        "split": {name: split[name] for name in record["predicted"].split(";") if name in split},
     }
 
 
@@ -133,7 +133,7 @@ def _galleries(run: Run, cells: pd.DataFrame, calls: list[str]) -> list[dict[str
                 tables += [evenly_spaced(own.sort_values("nuclear_ratio"), 2 * GALLERY), own[:0]]
             else:
                 tables += _surest_and_least_sure(own)
-    drawn = with_portraits(run, *tables, among=cells)
+    drawn = with_thumbnails(run, *tables, among=cells)
     return [
         heading | {"typical": typical, "doubtful": doubtful}
         for heading, typical, doubtful in zip(headings, drawn[::2], drawn[1::2], strict=True)

@@ -19,7 +19,7 @@ from protloc.core.text import count_of, number, percent
 MAX_LISTED = 100
 
 #: Gives the field of a row, series and frame, all from 1, unless it can no longer be read.
-Look = Callable[[int, int, int], tuple[Field, Cells] | None]
+FieldLoader = Callable[[int, int, int], tuple[Field, Cells] | None]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Run:
     record: dict[str, Any]
     #: What to call each row of the sheet.
     names: Sequence[str]
-    look: Look
+    load_field: FieldLoader
     unit: Unit
     notes: Sequence[str] = ()
     #: What may make every result wrong, and what else must be read before the answer.

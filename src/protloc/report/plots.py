@@ -1,4 +1,4 @@
-"""Matplotlib figures as pictures inside a page."""
+"""Matplotlib figures as SVG images inside a page."""
 
 import io
 import warnings

@@ -18,76 +18,76 @@ USE_COMPARE = (
 )
 
 
-def subject(line: Mapping[str, Any]) -> str:
-    """What to call a line of `proteins.csv`."""
-    levels = [f"{name} {line[name]}" for name in ("dose", "time") if line.get(name)]
-    name = ", ".join(text for text in (line["protein"], line["condition"], *levels) if text)
-    given = line.get("location")
+def subject(record: Mapping[str, Any]) -> str:
+    """What to call a row of `proteins.csv`."""
+    levels = [f"{name} {record[name]}" for name in ("dose", "time") if record.get(name)]
+    name = ", ".join(text for text in (record["protein"], record["condition"], *levels) if text)
+    given = record.get("location")
     return f"{name} (labelled {given})" if given and f"{given}/" not in name else name
 
 
-def answer(line: Mapping[str, Any]) -> str:
+def answer(record: Mapping[str, Any]) -> str:
     """The location, or else why there is none. Without a model it is the compartment."""
-    if line.get("over_time"):
+    if record.get("over_time"):
         return CHANGING
-    if not line["predicted"]:
+    if not record["predicted"]:
         return "No cell was measured"
-    if line["predicted"] == NO_SIGNAL:
+    if record["predicted"] == NO_SIGNAL:
         return "No signal"
-    if line["predicted"] != UNKNOWN:
-        return " and ".join(line["predicted"].split(";"))
-    if line["best_guess"] or not line["compartment"]:
+    if record["predicted"] != UNKNOWN:
+        return " and ".join(record["predicted"].split(";"))
+    if record["best_guess"] or not record["compartment"]:
         return "Unknown pattern"
-    return COMPARTMENTS[line["compartment"]]
+    return COMPARTMENTS[record["compartment"]]
 
 
-def is_contradictory(line: Mapping[str, Any]) -> bool:
-    return not line.get("over_time") and contradicts(line["predicted"], line["compartment"])
+def is_contradictory(record: Mapping[str, Any]) -> bool:
+    return not record.get("over_time") and contradicts(record["predicted"], record["compartment"])
 
 
-def remark(line: Mapping[str, Any]) -> str:
+def remark(record: Mapping[str, Any]) -> str:
     """What must be read with the answer, as sentences."""
-    if line.get("over_time"):
-        return f"{line['over_time']}."
-    coarse = COMPARTMENTS.get(line["compartment"], "").lower()
-    if is_contradictory(line):
+    if record.get("over_time"):
+        return f"{record['over_time']}."
+    coarse = COMPARTMENTS.get(record["compartment"], "").lower()
+    if is_contradictory(record):
         return f"In doubt: the nuclear ratio puts it {coarse}."
-    if line["predicted"] != UNKNOWN or not line["best_guess"]:
+    if record["predicted"] != UNKNOWN or not record["best_guess"]:
         return ""
-    guess = f"The closest known one, only a guess, is {line['best_guess'].replace(';', ' and ')}."
-    if line["confidence"] < LEAST_GUESS:
+    guess = f"The closest known one, only a guess, is {record['best_guess'].replace(';', ' and ')}."
+    if record["confidence"] < LEAST_GUESS:
         guess = "No known one comes close."
     return f"{guess} The nuclear ratio, a coarse measure, puts it {coarse}." if coarse else guess
 
 
-def brief_answer(line: Mapping[str, Any]) -> str:
+def brief_answer(record: Mapping[str, Any]) -> str:
     """The answer, with the compartment where that is all there is to go by."""
-    text = answer(line)
-    if text == "Unknown pattern" and line["compartment"]:
-        return f"{text} ({COMPARTMENTS[line['compartment']].lower()})"
+    text = answer(record)
+    if text == "Unknown pattern" and record["compartment"]:
+        return f"{text} ({COMPARTMENTS[record['compartment']].lower()})"
     return text
 
 
 def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
-    lines = proteins.to_dict("records")
-    if len(lines) <= MAX_SENTENCES:
+    records = proteins.to_dict("records")
+    if len(records) <= MAX_SENTENCES:
         return tuple(
-            f"{subject(line)}: " + ". ".join(filter(None, (answer(line), remark(line))))
-            for line in lines
+            f"{subject(record)}: " + ". ".join(filter(None, (answer(record), remark(record))))
+            for record in records
         )
-    counts = pd.Series([brief_answer(line) for line in lines]).value_counts()
-    total = f"{len(lines):,} proteins or images"
+    counts = pd.Series([brief_answer(record) for record in records]).value_counts()
+    total = f"{len(records):,} proteins or images"
     return tuple(f"{text}: {count:,} of {total}" for text, count in counts.items())
 
 
 def locate_warnings(proteins: pd.DataFrame) -> tuple[str, ...]:
-    lines, warnings = proteins.to_dict("records"), []
-    if changing := [subject(line) for line in lines if line.get("over_time")]:
+    records, warnings = proteins.to_dict("records"), []
+    if changing := [subject(record) for record in records if record.get("over_time")]:
         warnings.append(f"The frames disagree for {some_of(changing, 3)}. {USE_COMPARE}")
-    if doubted := [subject(line) for line in lines if is_contradictory(line)]:
+    if doubted := [subject(record) for record in records if is_contradictory(record)]:
         warnings.append(
             f"The model's location and the nuclear ratio contradict each other for "
-            f"{some_of(doubted, 3)}. Look at the pictures before you believe either."
+            f"{some_of(doubted, 3)}. Look at the images before you believe either."
         )
     return tuple(warnings)
 

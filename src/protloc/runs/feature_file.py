@@ -19,7 +19,7 @@ from protloc.model.parts import feature_set
 from protloc.pipeline.rows import Measured, Plan
 
 FEATURE_FILE = "features.parquet"
-LINES_IN_A_GROUP = 5000
+ROW_GROUP_SIZE = 5000
 METADATA, FEATURE = "Metadata_", "Cells_"
 KEYS = ("row", "cell", "series", "frame")
 #: Model-free measures describe a cell, and are never features.
@@ -96,7 +96,7 @@ def feature_writer(
             # Without the descriptors or pixels, which the file does not take.
             waiting.append(replace(row, features=replace(row.features, arrays={}), masks={}))
             n_waiting += len(row.features)
-        if n_waiting >= LINES_IN_A_GROUP:
+        if n_waiting >= ROW_GROUP_SIZE:
             flush()
 
     # Measured values neither repeat nor compress, so only the metadata is worth the time.
@@ -116,12 +116,12 @@ def read_features(path: Path, cells: pd.DataFrame) -> tuple[list[str], np.ndarra
     with pq.ParquetFile(path) as file:
         names = [name for name in file.schema_arrow.names if not name.startswith(METADATA)]
         stored = file.read([METADATA + name for name in KEYS]).to_pandas()
-        lines = pd.Series(stored.index, pd.MultiIndex.from_frame(stored, names=KEYS))
-        lines = lines.loc[pd.MultiIndex.from_frame(cells[list(KEYS)])].to_numpy()
+        indices = pd.Series(stored.index, pd.MultiIndex.from_frame(stored, names=KEYS))
+        indices = indices.loc[pd.MultiIndex.from_frame(cells[list(KEYS)])].to_numpy()
         values, end = np.empty((len(cells), len(names)), np.float32), 0
         for group in range(file.num_row_groups if names else 0):
             block = np.column_stack(file.read_row_group(group, names).columns)
             start, end = end, end + len(block)
-            wanted = (start <= lines) & (lines < end)
-            values[wanted] = block[lines[wanted] - start]
+            wanted = (start <= indices) & (indices < end)
+            values[wanted] = block[indices[wanted] - start]
     return names, values

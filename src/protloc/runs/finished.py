@@ -1,4 +1,4 @@
-"""A result folder, opened again: its cells, its model, and the way back to its pictures."""
+"""A result folder, opened again: its cells, its model, and access to its images."""
 
 import os
 import shlex
@@ -37,7 +37,7 @@ MOVED = "If the images have moved, give their sheet or folder with --images."
 
 
 class FinishedRun:
-    """A cell is known by its line in `cells`, from 0."""
+    """A cell is identified by its index in `cells`, from 0."""
 
     def __init__(self, folder: PathLike, images: PathLike | None = None) -> None:
         """`images` is the run's input, if that is no longer where it was."""
@@ -64,9 +64,9 @@ class FinishedRun:
         """Each cell's text in a column of the sheet."""
         return self.images.texts(column).to_numpy(object)[self.cells["row"] - 1]
 
-    def origin(self, line: int) -> str:
-        row, cell, frame = (self.cells[name].iat[line] for name in ("row", "cell", "frame"))
-        alone = np.count_nonzero(self.field_numbers == self.field_numbers[line]) == 1
+    def origin(self, index: int) -> str:
+        row, cell, frame = (self.cells[name].iat[index] for name in ("row", "cell", "frame"))
+        alone = np.count_nonzero(self.field_numbers == self.field_numbers[index]) == 1
         parts = [f"frame {frame}"] * int(frame > 1) + [f"cell {cell}"] * (not alone)
         return ", ".join([self.names[row - 1], *parts])
 
@@ -114,7 +114,7 @@ class FinishedRun:
     def sheet(self) -> Sheet:
         if not self.input.exists():
             raise InputError("The input of this run is no longer there", MOVED, self.input)
-        # A review lasts, and its threads share the rows: every look reads the file as it is now.
+        # No field is cached: a review runs long, on several threads, and files may change.
         return replace(open_input(self.input, self.settings.read), recent=RecentFields())
 
     @cached_property
@@ -131,10 +131,10 @@ class FinishedRun:
         """For each cell a number, shared by the cells of one field."""
         return self.cells.groupby(["row", "series", "frame"]).ngroup().to_numpy()
 
-    def field(self, line: int) -> tuple[Field, Cells, dict[int, int]]:
-        """A cell's field, its outlines, and the id in them of each line of that field."""
+    def field(self, index: int) -> tuple[Field, Cells, dict[int, int]]:
+        """A cell's field, its masks, and the id in them of each of the field's cells, by index."""
         self.check_unchanged()
-        own = self.cells[self.field_numbers == self.field_numbers[line]]
+        own = self.cells[self.field_numbers == self.field_numbers[index]]
         row = self.row(int(own["row"].iat[0]))
         field, _ = next(same_fields(row, self.settings.read, own))
         if self.masks.has(row.number):
@@ -154,7 +154,7 @@ def same_fields(
 ) -> Iterator[tuple[Field, pd.DataFrame]]:
     """The fields that these cells of a row are in, each with its cells.
 
-    Raises if a picture is not the one that the cells were found in.
+    Raises if an image is not the one that the cells were found in.
     """
     wanted = dict(iter(cells.groupby(["series", "frame"])))
     for path in row.files.values():
@@ -169,7 +169,7 @@ def same_fields(
         if not wanted:
             return
     raise InputError(
-        f"The picture of row {row.number} has changed since this run",
+        f"The image of row {row.number} has changed since this run",
         "Put it back, or run protloc into this folder again, which keeps the labels.",
         next(iter(row.files.values())),
     )

@@ -78,11 +78,11 @@ class ResultFolder:
                 sheet.source,
             )
         self._tables: set[str] = set()
-        self._claim(sheet, settings.overwrite)
+        self._prepare(sheet, settings.overwrite)
         if sheet.in_memory:
             write_input(sheet, self.path)
 
-    def _claim(self, sheet: Sheet, overwrite: bool) -> None:
+    def _prepare(self, sheet: Sheet, overwrite: bool) -> None:
         present = [self.path / name for name in OUTPUTS if (self.path / name).exists()]
         earlier = read_record(self.path)["identity"] if (self.path / RECORD).exists() else None
         if earlier:
@@ -144,7 +144,7 @@ class ResultFolder:
 
     def finish(self, **facts: Any) -> None:
         """Record that the run is complete, with JSON values that describe it."""
-        # An earlier go at this run can have left a table that a mended sheet no longer gives.
+        # An earlier attempt at this run can have left a table that a mended sheet no longer gives.
         for name in read_record(self.path).get("tables", ()):
             if name in OUTPUTS and name not in self._tables:
                 (self.path / name).unlink(missing_ok=True)

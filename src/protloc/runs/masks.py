@@ -38,7 +38,7 @@ class MaskStore:
             if kind in files:
                 with atomic_path(path, durable=False) as partial:
                     partial.write_bytes(files[kind])
-            else:  # An earlier go at this run may have left one.
+            else:  # An earlier attempt at this run may have left one.
                 path.unlink(missing_ok=True)
         return {f"{kind}_mask_file": mask_name(row, kind) for kind in files}
 

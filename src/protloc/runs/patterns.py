@@ -14,7 +14,7 @@ from protloc.runs.feature_file import METADATA
 
 
 def cluster_column(cells: pd.DataFrame, feature_file: Path | pa.Buffer, seed: int) -> pd.Series:
-    """Empty for cells that are not unknown. The file, line for line, is never held whole."""
+    """Empty for cells that are not unknown. The file, a row a cell, is read in parts."""
     clusters = pd.Series(pd.NA, cells.index, "Int64")
     unknown = (cells["predicted"] == UNKNOWN).to_numpy()
     names = [name for name in pq.read_schema(feature_file).names if not name.startswith(METADATA)]
@@ -22,14 +22,18 @@ def cluster_column(cells: pd.DataFrame, feature_file: Path | pa.Buffer, seed: in
         sampled = np.zeros(len(cells), bool)
         shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(unknown))
         sampled[shuffled[:MAX_FITTED]] = True
-        assign = fit_patterns(np.concatenate(list(_lines(feature_file, names, sampled))), seed)
+        assign = fit_patterns(
+            np.concatenate(list(_read_features(feature_file, names, sampled))), seed
+        )
         clusters[unknown] = np.concatenate(
-            [assign(X) for X in _lines(feature_file, names, unknown)]
+            [assign(X) for X in _read_features(feature_file, names, unknown)]
         )
     return clusters
 
 
-def _lines(path: Path | pa.Buffer, names: list[str], wanted: np.ndarray) -> Iterator[np.ndarray]:
+def _read_features(
+    path: Path | pa.Buffer, names: list[str], wanted: np.ndarray
+) -> Iterator[np.ndarray]:
     start = 0
     with pq.ParquetFile(path) as file:
         for group in range(file.num_row_groups):

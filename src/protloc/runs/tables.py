@@ -29,9 +29,11 @@ def read_images(folder: Path, cells: pd.DataFrame) -> pd.DataFrame:
     path = folder / "images.csv"
     images = read_csv(path)
     if {"row", "status"} <= set(images) and images["row"].str.isdecimal().all():
-        lines = images["row"].astype(int) - 1
-        if lines.is_unique and (cells["row"] - 1).isin(lines).all():
-            return images.set_axis(lines).reindex(range(max(lines, default=-1) + 1), fill_value="")
+        indices = images["row"].astype(int) - 1
+        if indices.is_unique and (cells["row"] - 1).isin(indices).all():
+            return images.set_axis(indices).reindex(
+                range(max(indices, default=-1) + 1), fill_value=""
+            )
     raise changed_file(path)
 
 

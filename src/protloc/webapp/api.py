@@ -23,17 +23,17 @@ MAX_CELLS_AT_ONCE = 10_000
 router = APIRouter()
 
 
-def _desk(request: Request) -> Session:
+def _session(request: Request) -> Session:
     return request.app.state.session
 
 
-OnDesk = Annotated[Session, Depends(_desk)]
+CurrentSession = Annotated[Session, Depends(_session)]
 
 
-def _line(line: int, session: OnDesk) -> int:
-    if not 0 <= line < len(session.run.cells):
+def _cell_index(index: int, session: CurrentSession) -> int:
+    if not 0 <= index < len(session.run.cells):
         raise HTTPException(404, "There is no such cell.")
-    return line
+    return index
 
 
 def _display(
@@ -46,13 +46,13 @@ def _display(
     return Display(tuple(role or ()), black, gain, stretched, outlines)
 
 
-Line = Annotated[int, Depends(_line)]
-Lines = Annotated[list[int], Body(min_length=1, max_length=MAX_CELLS_AT_ONCE)]
+CellIndex = Annotated[int, Depends(_cell_index)]
+CellIndices = Annotated[list[int], Body(min_length=1, max_length=MAX_CELLS_AT_ONCE)]
 
 
 @router.get("/gallery")
 def gallery(
-    session: OnDesk,
+    session: CurrentSession,
     chosen: Annotated[Filter, Depends()],
     kind: Kind = "all",
     key: str = "",
@@ -62,74 +62,76 @@ def gallery(
     """One page of cells, and all that surrounds it."""
     decisions, calls = session.labelling.decisions(), session.calls
     if kind == "proposed":
-        lines = calls.galleries.among(calls.proposed, chosen, decisions)
+        indices = calls.galleries.among(calls.proposed, chosen, decisions)
     else:
-        lines = calls.galleries.lines(kind, key, order, chosen, decisions)
-    n_pages = max(1, -(-len(lines) // PAGE_SIZE))
+        indices = calls.galleries.cells(kind, key, order, chosen, decisions)
+    n_pages = max(1, -(-len(indices) // PAGE_SIZE))
     page = min(page, n_pages - 1)
-    shown = lines[page * PAGE_SIZE : (page + 1) * PAGE_SIZE].tolist()
-    session.pictures.expect(shown)
+    shown = indices[page * PAGE_SIZE : (page + 1) * PAGE_SIZE].tolist()
+    session.thumbnails.expect(shown)
     return session.state(decisions) | {
         "counts": calls.galleries.counts(chosen, decisions),
         "cells": session.describe(shown, decisions),
-        "total": len(lines),
+        "total": len(indices),
         "page": page,
         "n_pages": n_pages,
     }
 
 
-@router.get("/picture/{size}/{line}")
-def picture(
-    session: OnDesk,
+@router.get("/image/{size}/{index}")
+def image(
+    session: CurrentSession,
     size: Literal["thumbnail", "cell", "field"],
-    line: Line,
+    index: CellIndex,
     display: Annotated[Display, Depends(_display)],
 ) -> Response:
-    content = jpeg(getattr(session.pictures, size)(line).draw(display))
+    content = jpeg(getattr(session.thumbnails, size)(index).draw(display))
     return Response(
         content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"}
     )
 
 
-@router.get("/prototype/{line}")
-def prototype(session: OnDesk, line: Line) -> Response:
+@router.get("/prototype/{index}")
+def prototype(session: CurrentSession, index: CellIndex) -> Response:
     """The prototype behind a cell's call."""
-    if (found := session.calls.prototype(line)) is None:
+    if (found := session.calls.prototype(index)) is None:
         raise HTTPException(404, "This call has no prototype.")
     return Response(found.jpeg, media_type="image/jpeg")
 
 
 @router.get("/pair")
-def pair(session: OnDesk) -> list[dict[str, Any]]:
+def pair(session: CurrentSession) -> list[dict[str, Any]]:
     decisions = session.labelling.decisions()
     return session.describe(unrated_pair(decisions), decisions)
 
 
 @router.get("/labels.csv")
-def export(session: OnDesk) -> Response:
+def export(session: CurrentSession) -> Response:
     content = csv_bytes(session.labelling.table())
     return Response(content, media_type="text/csv", headers={"Content-Disposition": "attachment"})
 
 
 @router.post("/classes")
-def add_class(session: OnDesk, name: Annotated[str, Body(embed=True)]) -> str:
+def add_class(session: CurrentSession, name: Annotated[str, Body(embed=True)]) -> str:
     return session.labelling.add_class(name)
 
 
 @router.post("/labels")
-def label(session: OnDesk, lines: Lines, names: Annotated[list[str], Body()]) -> None:
+def label(
+    session: CurrentSession, indices: CellIndices, names: Annotated[list[str], Body()]
+) -> None:
     """Its answer, like that of every decision, is sent only once the store has committed."""
-    session.labelling.label(lines, names)
+    session.labelling.label(indices, names)
 
 
 @router.post("/prototypes")
-def pick(session: OnDesk, lines: Lines, picked: Annotated[bool, Body()]) -> None:
-    session.labelling.pick(lines, picked)
+def pick(session: CurrentSession, indices: CellIndices, picked: Annotated[bool, Body()]) -> None:
+    session.labelling.pick(indices, picked)
 
 
 @router.post("/ratings")
 def rate(
-    session: OnDesk,
+    session: CurrentSession,
     pair: Annotated[tuple[int, int], Body()],
     dissimilarity: Annotated[float, Body()],
 ) -> None:
@@ -137,20 +139,20 @@ def rate(
 
 
 @router.post("/undo")
-def undo(session: OnDesk, event: Annotated[int, Body(embed=True)]) -> None:
+def undo(session: CurrentSession, event: Annotated[int, Body(embed=True)]) -> None:
     session.labelling.undo(event)
 
 
 @router.post("/retraining")
 def start_retraining(
-    session: OnDesk,
+    session: CurrentSession,
     recipe: Annotated[Literal["default", "prototypes", "artmap"] | None, Body(embed=True)] = None,
 ) -> None:
     session.start_retraining(recipe)
 
 
 @router.get("/retraining")
-def retraining(session: OnDesk) -> dict[str, Any]:
+def retraining(session: CurrentSession) -> dict[str, Any]:
     return session.job
 
 

@@ -57,28 +57,28 @@ class Galleries:
         columns = [table[name] for name in SEARCHED if name in table]
         return pd.Series(map("\n".join, zip(self.run.names, *columns, strict=True))).str.casefold()
 
-    def _marked(self, lines: Iterable[int]) -> np.ndarray:
+    def _as_mask(self, indices: Iterable[int]) -> np.ndarray:
         marked = np.zeros(len(self.calls), bool)
-        marked[list(lines)] = True
+        marked[list(indices)] = True
         return marked
 
-    def _passing(self, chosen: Filter, decisions: Decisions, kind: Kind = "all") -> np.ndarray:
+    def _filter_mask(self, chosen: Filter, decisions: Decisions, kind: Kind = "all") -> np.ndarray:
         passing = self._distinct
         if text := chosen.search.strip().casefold():
             found = self._row_texts.str.contains(text, regex=False).to_numpy()
             passing = passing & found[self.run.cells["row"].to_numpy() - 1]
         if chosen.hide_labelled and kind not in OWN:
-            passing = passing & ~self._marked(decisions.labels)
+            passing = passing & ~self._as_mask(decisions.labels)
         return passing
 
     def counts(self, chosen: Filter, decisions: Decisions) -> dict[str, Any]:
         """How many cells each gallery holds; by key for the kinds that have keys."""
-        passing, own = (self._passing(chosen, decisions, kind) for kind in ("all", "labelled"))
+        passing, own = (self._filter_mask(chosen, decisions, kind) for kind in ("all", "labelled"))
         keyed = {
             kind: {key: int(n) for key, n in column[passing].value_counts().items() if key}
             for kind, column in self._columns.items()
         }
-        sets = Counter(text for line, text in decisions.labels.items() if own[line])
+        sets = Counter(text for index, text in decisions.labels.items() if own[index])
         labelled: Counter[str] = Counter()
         for text, count in sets.items():
             labelled.update(dict.fromkeys(text.split(";"), count))
@@ -90,20 +90,20 @@ class Galleries:
             "picked": int(own[list(decisions.picked)].sum()),
         }
 
-    def among(self, lines: np.ndarray, chosen: Filter, decisions: Decisions) -> np.ndarray:
-        """Those of the lines that pass the filter."""
-        return lines[self._passing(chosen, decisions)[lines]]
+    def among(self, indices: np.ndarray, chosen: Filter, decisions: Decisions) -> np.ndarray:
+        """Those of the cells that pass the filter."""
+        return indices[self._filter_mask(chosen, decisions)[indices]]
 
-    def lines(
+    def cells(
         self, kind: Kind, key: str, order: Order, chosen: Filter, decisions: Decisions
     ) -> np.ndarray:
         """Doubtful cells come least sure first, and labelled ones latest first."""
-        passing = self._passing(chosen, decisions, kind)
+        passing = self._filter_mask(chosen, decisions, kind)
         if kind in OWN:
             latest = [
-                line
-                for line, text in reversed(decisions.labels.items())
-                if (line in decisions.picked if kind == "picked" else key in text.split(";"))
+                index
+                for index, text in reversed(decisions.labels.items())
+                if (index in decisions.picked if kind == "picked" else key in text.split(";"))
             ]
             return np.array(latest, int)[passing[latest]]
         ordered = self._ordered(kind, key, "least sure" if kind == "doubt" else order)
@@ -111,18 +111,18 @@ class Galleries:
 
     def _order(self, kind: Kind, key: str, order: Order) -> np.ndarray:
         """A whole gallery. No filter plays a part, so labelling never reorders what is left."""
-        lines = np.arange(len(self.calls))
+        indices = np.arange(len(self.calls))
         if kind == "doubt":
-            lines = lines[self._doubtful]
+            indices = indices[self._doubtful]
         elif kind in self._columns:
-            lines = lines[self._columns[kind] == key]
+            indices = indices[self._columns[kind] == key]
         if order == "shuffled":
             rng = np.random.default_rng(0)
-            lines = rng.permutation(lines)
-            fields = self.run.field_numbers[lines]
+            indices = rng.permutation(indices)
+            fields = self.run.field_numbers[indices]
             turn = pd.Series(fields).groupby(fields).cumcount().to_numpy() // CELLS_IN_A_TURN
-            return lines[np.lexsort((rng.permutation(len(self.calls))[fields], turn))]
+            return indices[np.lexsort((rng.permutation(len(self.calls))[fields], turn))]
         if order in RANKED_BY:
             column, sign = RANKED_BY[order]
-            return lines[np.argsort(sign * self.calls[column].to_numpy()[lines], kind="stable")]
-        return lines
+            return indices[np.argsort(sign * self.calls[column].to_numpy()[indices], kind="stable")]
+        return indices

@@ -29,7 +29,7 @@ from protloc.runs.labels.retraining import CALL_COLUMNS, last_retrained, retrain
 from protloc.runs.labels.training_set import first_trainer
 from protloc.runs.patterns import cluster_column
 from protloc.webapp.galleries import Galleries
-from protloc.webapp.thumbnails import Pictures
+from protloc.webapp.thumbnails import Thumbnails
 
 #: New prototypes are sought among this many of the most unusual cells.
 PROPOSAL_POOL = 500
@@ -49,8 +49,8 @@ class Calls:
     def prototypes(self) -> dict[int, Portrait]:
         return self.model.prototypes() if self.model else {}
 
-    def prototype(self, line: int) -> Portrait | None:
-        return self.prototypes.get(self.galleries.calls["prototype"].iat[line])
+    def prototype(self, index: int) -> Portrait | None:
+        return self.prototypes.get(self.galleries.calls["prototype"].iat[index])
 
     @cached_property
     def proposed(self) -> np.ndarray:
@@ -64,9 +64,9 @@ class Calls:
         if not batches:
             return np.zeros(0, int)
         features = FeatureTable.stack([batch.features for batch in batches if batch.features])
-        lines = np.concatenate([batch.lines for batch in batches])
+        indices = np.concatenate([batch.indices for batch in batches])
         classifier = self.model.classifier
-        return lines[classifier.learner_.propose(classifier.inputs(features))]
+        return indices[classifier.learner_.propose(classifier.inputs(features))]
 
 
 class Session:
@@ -74,9 +74,9 @@ class Session:
         """`model` is where the run's model is now, if it has moved."""
         if run.cells.empty:
             raise InputError("This run found no cell to review", "Check its channels.", run.path)
-        self.run, self.labelling, self.pictures = run, Labelling(run), Pictures(run)
+        self.run, self.labelling, self.thumbnails = run, Labelling(run), Thumbnails(run)
         self.labelling.decisions()  # A store that cannot be read stops the start, not the page.
-        #: What the user must know throughout: labelling goes on without a model or a picture.
+        #: What the user must know throughout: labelling goes on without a model or an image.
         self.notices: list[str] = []
         self.model: Model | None = None
         try:
@@ -85,7 +85,7 @@ class Session:
             if model:
                 raise
             self.notices.append(f"{error} Until then, retraining can use only your labels.")
-        self._looks = self._first_look()
+        self._imaging = self._describe_imaging()
         if earlier := last_retrained(run):
             self.calls = Calls(self._galleries(earlier.calls), earlier.model, earlier.report)
         else:
@@ -94,8 +94,8 @@ class Session:
         self.job: dict[str, Any] = {}
         self._retraining = Lock()
 
-    def _first_look(self) -> dict[str, Any]:
-        """What kind of pictures the run has, going by its first."""
+    def _describe_imaging(self) -> dict[str, Any]:
+        """The run's roles, stain and unit, going by its first field."""
         try:
             field, cells, _ = self.run.field(0)
         except InputError as error:
@@ -108,7 +108,7 @@ class Session:
         run, calls = self.run, self.run.cells[CALL_COLUMNS]
         if run.model_summary:
             return calls
-        # With no model every pattern is a new one, so groups of like cells are the way in.
+        # With no model every pattern is new, so the review starts from clusters of similar cells.
         if has_features(run):
             new = calls.assign(
                 predicted=np.where(run.cells["compartment"] == NO_SIGNAL, "", UNKNOWN)
@@ -165,7 +165,7 @@ class Session:
             "colours": list(
                 (call_colours([*classes, UNKNOWN, NO_SIGNAL]) | {ARTEFACT: ARTEFACT_COLOUR}).items()
             ),
-            **self._looks,
+            **self._imaging,
             "run_model": self.model and self.model.name,
             "model": calls.model.name if calls.model else self.run.model_summary.get("name"),
             "has_prototypes": bool(calls.prototypes),
@@ -177,28 +177,30 @@ class Session:
             "notices": notices,
         }
 
-    def describe(self, lines: list[int], decisions: Decisions) -> list[dict[str, Any]]:
+    def describe(self, indices: list[int], decisions: Decisions) -> list[dict[str, Any]]:
         calls, rows = self.calls, self.run.images.table
-        own = self.run.cells.iloc[lines][["row", "nuclear_ratio", "compartment", "flags"]]
+        own = self.run.cells.iloc[indices][["row", "nuclear_ratio", "compartment", "flags"]]
         table = own.join(
-            calls.galleries.calls.iloc[lines][["predicted", "best_guess", "confidence"]]
+            calls.galleries.calls.iloc[indices][["predicted", "best_guess", "confidence"]]
         )
         described = []
-        for line, cell in zip(
-            lines, table.astype(object).where(table.notna(), None).to_dict("records"), strict=True
+        for index, cell in zip(
+            indices, table.astype(object).where(table.notna(), None).to_dict("records"), strict=True
         ):
-            prototype = calls.prototype(line) if cell["predicted"] != NO_SIGNAL else None
+            prototype = calls.prototype(index) if cell["predicted"] != NO_SIGNAL else None
             facts = (
                 rows[name].iat[cell["row"] - 1] for name in ("protein", "condition") if name in rows
             )
             described.append(
                 cell
                 | {
-                    "line": line,
-                    "origin": self.run.origin(line),
+                    "index": index,
+                    "origin": self.run.origin(index),
                     "sample": ", ".join(filter(None, facts)),
-                    "labels": decisions.labels[line].split(";") if line in decisions.labels else [],
-                    "picked": line in decisions.picked,
+                    "labels": decisions.labels[index].split(";")
+                    if index in decisions.labels
+                    else [],
+                    "picked": index in decisions.picked,
                     "prototype": prototype
                     and {
                         "label": prototype.label,

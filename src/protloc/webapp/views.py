@@ -7,9 +7,16 @@ import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Role
-from protloc.io.rendering import ABSORBANCE, CELL_OUTLINE, GLOW, NUCLEUS_OUTLINE, display_range, rgb
+from protloc.io.rendering import (
+    ABSORBANCE,
+    CELL_OUTLINE,
+    FLUORESCENCE_COLOURS,
+    NUCLEUS_OUTLINE,
+    display_range,
+    rgb,
+)
 
-TINTS = GLOW | {"body": (0.7, 0.05, 0.05), "reference": (0.55, 0.45, 0.0)}
+TINTS = FLUORESCENCE_COLOURS | {"body": (0.7, 0.05, 0.05), "reference": (0.55, 0.45, 0.0)}
 #: So that noise never looks like a pattern, a dim cell is brightened at most this much, and white
 #: is at least this many times the usual step from one pixel to the next.
 MAX_STRETCH = 5
@@ -37,7 +44,7 @@ class View:
     channels: dict[Role, np.ndarray]
     stained: bool
     stretch: float
-    #: Each colour's lines.
+    #: Each colour's contours.
     outlines: dict[str, list[np.ndarray]]
 
     def draw(self, display: Display) -> np.ndarray:
@@ -53,13 +60,13 @@ class View:
             else:
                 tint = np.array(TINTS[role] if len(shown) > 1 else 1, np.float32)
                 total += np.minimum(level, 1)[..., None] ** 0.8 * tint
-        picture = (255 * (10**-total if self.stained else np.minimum(total, 1))).astype(np.uint8)
+        canvas = (255 * (10**-total if self.stained else np.minimum(total, 1))).astype(np.uint8)
         if not display.outlines:
-            return picture
-        lined = picture.copy()
-        for colour, lines in self.outlines.items():
-            cv2.polylines(lined, lines, True, rgb(colour), 1, cv2.LINE_AA, SHIFT)
-        return cv2.addWeighted(picture, 0.35, lined, 0.65, 0)
+            return canvas
+        outlined = canvas.copy()
+        for colour, contours in self.outlines.items():
+            cv2.polylines(outlined, contours, True, rgb(colour), 1, cv2.LINE_AA, SHIFT)
+        return cv2.addWeighted(canvas, 0.35, outlined, 0.65, 0)
 
 
 class Viewer:
@@ -94,7 +101,7 @@ class Viewer:
         inside = np.zeros(self.field.shape, bool)
         inside[self.box(cell)] = True
         (frame,) = _contours(inside, side)
-        # Three lines wide, to show in a small picture.
+        # Three pixels wide, to show in a thumbnail.
         inwards = np.sign(frame.mean(axis=0) - frame).astype(np.int32) * 2**SHIFT
         view.outlines["#ffffff"] = [frame + step * inwards for step in range(3)]
         return view
@@ -113,11 +120,11 @@ class Viewer:
             outlines[CELL_OUTLINE] = _contours(mask, side)
             if self.cells.nuclei is not None:
                 outlines[NUCLEUS_OUTLINE] = _contours(self.cells.nuclei[box] == cell, side)
-        channels = {role: _fitted(level, side) for role, level in levels.items()}
+        channels = {role: _resize_to(level, side) for role, level in levels.items()}
         return View(channels, self.stained, 1 / top, outlines)
 
 
-def _fitted(image: Image, side: int) -> np.ndarray:
+def _resize_to(image: Image, side: int) -> np.ndarray:
     factor = side / max(image.shape)
     size = [max(1, round(length * factor)) for length in image.shape[::-1]]
     method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
@@ -127,4 +134,4 @@ def _fitted(image: Image, side: int) -> np.ndarray:
 def _contours(mask: np.ndarray, side: int) -> list[np.ndarray]:
     found = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     factor = side / max(mask.shape)
-    return [(((line + 0.5) * factor - 0.5) * 2**SHIFT).astype(np.int32) for line in found]
+    return [(((contour + 0.5) * factor - 0.5) * 2**SHIFT).astype(np.int32) for contour in found]

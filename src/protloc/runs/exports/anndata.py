@@ -27,7 +27,7 @@ def write_anndata(
     about: Mapping[str, str],
     path: Path,
 ) -> None:
-    """`cells` has a line for each line of `values`, with `x` and `y`. Text becomes categories."""
+    """`cells` has a row for each row of `values`, with `x` and `y`. Text becomes categories."""
     from anndata import AnnData
 
     # Text as plain objects: many releases of anndata can neither write nor read pandas' own kind.

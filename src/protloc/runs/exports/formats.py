@@ -38,7 +38,7 @@ def check_formats(folder: Path, formats: Sequence[str]) -> None:
 
 
 def read_all_columns(path: Path) -> pd.DataFrame:
-    """Every column, also any that the user added. The lines may have been sorted or filtered."""
+    """Every column, also any that the user added. The rows may have been sorted or filtered."""
     cells = read_csv(path)
     if cells.empty:
         raise InputError("This run found no cells, so there is nothing to export", file=path)
@@ -96,8 +96,8 @@ def export_geojson(
                 shapes = _outlines(labels, nuclei, facts["cell"], found[facts["cell"]])
                 yield cell_object(*shapes, frame - 1, call, rgb(colours[call]), facts)
 
-    for line, name in sheet.row_names()[sheet.texts("cell_mask_file") != ""].items():
-        row, own = line + 1, cells.iloc[by_row.get(line + 1, [])]
+    for index, name in sheet.row_names()[sheet.texts("cell_mask_file") != ""].items():
+        row, own = index + 1, cells.iloc[by_row.get(index + 1, [])]
         stem = f"row{row:05d}_" + re.sub(r"[^\w.-]+", "_", Path(name).stem)[:50]
         count = masks.count_series(row)
         if count == 1:

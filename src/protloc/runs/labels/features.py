@@ -26,20 +26,20 @@ from protloc.runs.finished import FinishedRun, matching_cells, same_fields
 class Batch:
     """Some cells with their features, or else why they have none."""
 
-    lines: np.ndarray
+    indices: np.ndarray
     features: FeatureTable | None = None
     problem: str = ""
 
 
-def run_features(run: FinishedRun, trainer: Trainer, lines: np.ndarray) -> Iterator[Batch]:
-    """Each of the lines, in batches. The run's own features serve if they were measured alike."""
+def run_features(run: FinishedRun, trainer: Trainer, indices: np.ndarray) -> Iterator[Batch]:
+    """These cells' features, in batches. The run's own are used if they were measured alike."""
     run.check_unchanged()
     read = replace(run.settings.read, unmixing=trainer.unmixing)
     plan = Plan(read, trainer.imaging.unit, trainer.recipe.features, trainer.imaging)
     if _measured_alike(run, trainer):
-        yield from _stored(run, tuple(feature_names(plan)), lines)
+        yield from _read_stored(run, tuple(feature_names(plan)), indices)
         return
-    rows = [(run.row(number), cells) for number, cells in run.cells.iloc[lines].groupby("row")]
+    rows = [(run.row(number), cells) for number, cells in run.cells.iloc[indices].groupby("row")]
     measure = partial(_measure, plan=plan, imaging=trainer.imaging)
     for batches in map_rows(measure, rows, len(rows), run.settings):
         yield from batches
@@ -60,7 +60,7 @@ def _measured_alike(run: FinishedRun, trainer: Trainer) -> bool:
 
 
 def has_features(run: FinishedRun) -> bool:
-    """Whether the feature file has the lines of `cells.csv`, which a user may have sorted."""
+    """Whether the feature file has the rows of `cells.csv`, which a user may have sorted."""
     path = run.path / FEATURE_FILE
     if not path.is_file():
         return False
@@ -68,12 +68,12 @@ def has_features(run: FinishedRun) -> bool:
     return np.array_equal(np.column_stack(stored.columns), run.cells[list(KEYS)])
 
 
-def _stored(run: FinishedRun, names: tuple[str, ...], lines: np.ndarray) -> Iterator[Batch]:
+def _read_stored(run: FinishedRun, names: tuple[str, ...], indices: np.ndarray) -> Iterator[Batch]:
     end = 0
     with pq.ParquetFile(run.path / FEATURE_FILE) as file:
         for group in range(file.num_row_groups):
             start, end = end, end + file.metadata.row_group(group).num_rows
-            own = lines[(start <= lines) & (lines < end)]
+            own = indices[(start <= indices) & (indices < end)]
             if len(own):
                 columns = file.read_row_group(group, list(names)).take(own - start).columns
                 yield Batch(own, FeatureTable(names, np.column_stack(columns)))
@@ -86,15 +86,15 @@ def _measure(task: tuple[Row, pd.DataFrame], plan: Plan, imaging: Imaging) -> li
         for field, own in same_fields(row, plan.read, cells):
             imaging.check(field)
             segmented = plan.segmented(field)
-            found, lines = matching_cells(own, segmented.table), own.index.to_numpy()
+            found, indices = matching_cells(own, segmented.table), own.index.to_numpy()
             if (found >= 0).any():
                 features = field_features(segmented, plan.features, imaging)
-                batches.append(Batch(lines[found >= 0], features.take(found[found >= 0])))
+                batches.append(Batch(indices[found >= 0], features.take(found[found >= 0])))
             if (found < 0).any():
                 problem = (
                     f"In row {row.number}, cells were not found again as the model outlines them."
                 )
-                batches.append(Batch(lines[found < 0], problem=problem))
+                batches.append(Batch(indices[found < 0], problem=problem))
     except InputError as error:
         return [Batch(cells.index.to_numpy(), problem=str(error))]
     return batches

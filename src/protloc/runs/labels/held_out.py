@@ -1,4 +1,4 @@
-"""Whether teaching helped: labelled cells, called by models that never saw their pictures."""
+"""Whether teaching helped: labelled cells, called by models that never saw their images."""
 
 from collections.abc import Callable
 from typing import Any
@@ -38,7 +38,7 @@ def held_out_test(
     notes = []
     if seen.any():
         notes.append(
-            f"Not tested, because the model was already trained on their pictures or "
+            f"Not tested, because the model was already trained on their images or "
             f"proteins: {count_of(int(seen.sum()), 'cell')}."
         )
     if len(tested) < MIN_TESTED:
@@ -63,24 +63,26 @@ def held_out_test(
     n_groups = len(np.unique(examples.context.groups[tested]))
     return {
         "total": {"before": None} | counts.sum().to_dict(),
-        "classes": [{"before": None} | line for line in counts.reset_index().to_dict("records")],
+        "classes": [
+            {"before": None} | record for record in counts.reset_index().to_dict("records")
+        ],
         "notes": [*_limits(found.by_protein, n_groups, set(truth), set(counts.index)), *notes],
     }
 
 
 def _seen_before(found: ReviewedCells, trainer: Trainer) -> np.ndarray:
-    """The lines whose group the model knows, so that it could not be tested on them."""
+    """Which samples are of a group that the model was trained on, and so cannot test it."""
     examples, model = found.training_set.examples, trainer.model
     if model is None:
         return np.zeros(len(examples), bool)
-    pictures = model.pictures()
+    fingerprints = model.fingerprints()
     if found.by_protein:
         proteins = set(map(label_key, model.proteins.values())) - {""}
-        pictures |= {
+        fingerprints |= {
             k for k, name in found.training_set.proteins.items() if label_key(name) in proteins
         }
     groups = examples.context.groups
-    return np.isin(groups, groups[[image in pictures for image in examples.images]])
+    return np.isin(groups, groups[[image in fingerprints for image in examples.images]])
 
 
 def _limits(by_protein: bool, n_groups: int, labelled: set[str], tested: set[str]) -> list[str]:

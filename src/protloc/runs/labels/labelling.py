@@ -16,14 +16,14 @@ from protloc.core.locations import (
     parse_label_sets,
 )
 from protloc.runs.finished import FinishedRun, matching_cells
-from protloc.runs.labels.store import FILE_NAME, Event, Kind, LabelStore, Place, standing
+from protloc.runs.labels.store import FILE_NAME, Event, Kind, LabelStore, Place, active_events
 
 MAX_NAME = 60
 
 
 @dataclass
 class Decisions:
-    """What stands after all events. A cell is its line of the run."""
+    """The state after all events. A cell is identified by its index in the run."""
 
     #: In the order of their first use.
     classes: dict[str, None] = field(default_factory=dict)
@@ -42,14 +42,14 @@ class Labelling:
 
     def __init__(self, run: FinishedRun) -> None:
         self.run, self.store = run, LabelStore(run.path / FILE_NAME)
-        self._lines_of_picture = run.cells.groupby("fingerprint").indices
-        # A picture that is in the run twice has its labels, and is reviewed, where it comes first.
+        self._cells_of_image = run.cells.groupby("fingerprint").indices
+        # An image that is in the run twice is labelled and reviewed where it comes first.
         fields = pd.Series(run.field_numbers)
         self.repeated = (
             fields != fields.groupby(run.cells["fingerprint"]).transform("first")
         ).to_numpy()
         self._events: list[Event] = []
-        self._line: dict[Place, int] = {}
+        self._index_of: dict[Place, int] = {}
         self._decisions = Decisions()
         self._lock = RLock()
 
@@ -57,43 +57,45 @@ class Labelling:
         """The present state. Later events leave it as it is."""
         with self._lock:
             if new := self.store.events(self._events[-1].id if self._events else 0):
-                self._find({place for event in new for place in event.places} - self._line.keys())
+                self._find(
+                    {place for event in new for place in event.places} - self._index_of.keys()
+                )
                 self._events += new
                 self._decisions = self._replay()
             return self._decisions
 
     def _find(self, places: set[Place]) -> None:
-        self._line |= dict.fromkeys(places, -1)
+        self._index_of |= dict.fromkeys(places, -1)
         table = pd.DataFrame(list(places), columns=Place._fields)
         outlines = self.run.cells[["x", "y", "area"]]
-        for picture, sought in table.groupby("fingerprint"):
-            if (lines := self._lines_of_picture.get(picture)) is not None:
-                lines = lines[~self.repeated[lines]]
-                found = matching_cells(sought, outlines.iloc[lines])
+        for fingerprint, sought in table.groupby("fingerprint"):
+            if (indices := self._cells_of_image.get(fingerprint)) is not None:
+                indices = indices[~self.repeated[indices]]
+                found = matching_cells(sought, outlines.iloc[indices])
                 for place, at in zip(sought.itertuples(index=False), found, strict=True):
-                    self._line[Place(*place)] = int(lines[at]) if at >= 0 else -1
+                    self._index_of[Place(*place)] = int(indices[at]) if at >= 0 else -1
 
     def _replay(self) -> Decisions:
         state = Decisions()
-        for event in standing(self._events):
+        for event in active_events(self._events):
             state.last = event
-            lines = [self._line[place] for place in event.places]
+            indices = [self._index_of[place] for place in event.places]
             if event.kind in ("class", "label") and event.value:
                 state.classes |= dict.fromkeys(event.value.split(";"))
             if event.kind == "label":
-                for place, line in zip(event.places, lines, strict=True):
-                    if line < 0:
+                for place, index in zip(event.places, indices, strict=True):
+                    if index < 0:
                         state.elsewhere[place] = event.value
                     else:
-                        state.labels.pop(line, None)
-                        state.labels[line] = event.value
+                        state.labels.pop(index, None)
+                        state.labels[index] = event.value
             elif event.kind == "prototype":
                 state.picked = (set.union if event.value == "yes" else set.difference)(
-                    state.picked, lines
+                    state.picked, indices
                 )
             elif event.kind == "rating":
-                state.ratings[min(lines), max(lines)] = float(event.value)
-        state.labels = {line: text for line, text in state.labels.items() if text}
+                state.ratings[min(indices), max(indices)] = float(event.value)
+        state.labels = {index: text for index, text in state.labels.items() if text}
         state.elsewhere = {place: text for place, text in state.elsewhere.items() if text}
         state.picked &= state.labels.keys()
         state.ratings = {
@@ -110,24 +112,24 @@ class Labelling:
         return [*dict.fromkeys(name for name in names if name != ARTEFACT), ARTEFACT]
 
     def add_class(self, name: str) -> str:
-        """Give the name as it is spelled from now on."""
+        """Add a class, and give its name in the spelling that is kept."""
         with self._lock:
-            (name,) = self._spelled([name])
+            (name,) = self._parse_names([name])
             if name not in self.classes():
                 self._add("class", name)
             return name
 
-    def label(self, lines: Sequence[int], names: Sequence[str]) -> None:
-        """Give the cells this label set in place of any other. No names take their labels away."""
+    def label(self, indices: Sequence[int], names: Sequence[str]) -> None:
+        """Give the cells this label set in place of any other. An empty set unlabels them."""
         with self._lock:
-            labels = self._spelled(names)
+            labels = self._parse_names(names)
             if ARTEFACT in labels and len(labels) > 1:
                 raise InputError("An artefact cannot have a location too")
-            self._add("label", format_label_set(labels), lines)
+            self._add("label", format_label_set(labels), indices)
 
-    def pick(self, lines: Sequence[int], picked: bool) -> None:
-        self._need_labels(lines, "Only a labelled cell can be a prototype")
-        self._add("prototype", "yes" if picked else "no", lines)
+    def pick(self, indices: Sequence[int], picked: bool) -> None:
+        self._need_labels(indices, "Only a labelled cell can be a prototype")
+        self._add("prototype", "yes" if picked else "no", indices)
 
     def rate(self, pair: tuple[int, int], dissimilarity: float) -> None:
         self._need_labels(pair, "Only labelled cells can be compared")
@@ -144,17 +146,17 @@ class Labelling:
             self._add("undo", str(event))
 
     def table(self) -> pd.DataFrame:
-        """A line for each labelled cell. Those that this run does not have come last."""
+        """A row for each labelled cell. Those that this run does not have come last."""
         state = self.decisions()
-        lines = sorted(state.labels)
-        own = pd.DataFrame(self._places(lines), lines, Place._fields).assign(
+        indices = sorted(state.labels)
+        own = pd.DataFrame(self._places(indices), indices, Place._fields).assign(
             **{
-                name: self.run.cells[name][lines].astype("Int64")
+                name: self.run.cells[name][indices].astype("Int64")
                 for name in ("row", "series", "frame", "cell")
             },
-            protein=self.run.of_rows("protein")[lines],
-            location=[state.labels[line] for line in lines],
-            prototype=["yes" if line in state.picked else "" for line in lines],
+            protein=self.run.of_rows("protein")[indices],
+            location=[state.labels[index] for index in indices],
+            prototype=["yes" if index in state.picked else "" for index in indices],
         )
         others = pd.DataFrame(list(state.elsewhere), columns=Place._fields)
         others["location"] = list(state.elsewhere.values())
@@ -162,7 +164,7 @@ class Labelling:
         table = pd.concat([own, others], ignore_index=True) if len(others) else own
         return table[[*first, "location", "prototype", "fingerprint"]].astype({"area": int})
 
-    def _spelled(self, names: Iterable[str]) -> frozenset[str]:
+    def _parse_names(self, names: Iterable[str]) -> frozenset[str]:
         for name in names:
             if not name.strip() or len(name) > MAX_NAME or ";" in name or not name.isprintable():
                 raise InputError(f"A class needs a name of 1 to {MAX_NAME} characters, without `;`")
@@ -170,18 +172,18 @@ class Labelling:
                 raise InputError(f"`{name}` is an answer of protloc's own", "Choose another name.")
         return parse_label_sets([";".join(names)], self.classes())[0]
 
-    def _need_labels(self, lines: Sequence[int], cause: str) -> None:
-        if not self.decisions().labels.keys() >= set(lines):
+    def _need_labels(self, indices: Sequence[int], cause: str) -> None:
+        if not self.decisions().labels.keys() >= set(indices):
             raise InputError(cause, "Sort the cells into classes first.")
 
-    def _places(self, lines: Sequence[int]) -> list[Place]:
-        cells = self.run.cells.iloc[list(lines)][["fingerprint", "x", "y", "area", "row"]]
+    def _places(self, indices: Sequence[int]) -> list[Place]:
+        cells = self.run.cells.iloc[list(indices)][["fingerprint", "x", "y", "area", "row"]]
         return [
-            Place(picture, x, y, area, self.run.names[row - 1])
-            for picture, x, y, area, row in cells.itertuples(index=False)
+            Place(fingerprint, x, y, area, self.run.names[row - 1])
+            for fingerprint, x, y, area, row in cells.itertuples(index=False)
         ]
 
-    def _add(self, kind: Kind, value: str, lines: Sequence[int] = ()) -> None:
-        if not all(0 <= line < len(self.run.cells) for line in lines):
+    def _add(self, kind: Kind, value: str, indices: Sequence[int] = ()) -> None:
+        if not all(0 <= index < len(self.run.cells) for index in indices):
             raise InputError("There is no such cell")
-        self.store.append(kind, value, self._places(lines))
+        self.store.append(kind, value, self._places(indices))

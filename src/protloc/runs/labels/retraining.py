@@ -44,7 +44,7 @@ class Retrained:
 def retrain(
     run: FinishedRun, decisions: Decisions, trainer: Trainer, progress: Progress
 ) -> Retrained:
-    """Teach all standing labels. An earlier retraining plays no part, so undoing is complete."""
+    """Teach all current labels. An earlier retraining plays no part, so undoing is complete."""
     progress("Measuring the labelled cells", 0)
     found = reviewed_cells(run, decisions, trainer)
     training_set, seed = found.training_set, run.settings.seed
@@ -102,23 +102,23 @@ def _identity(run: FinishedRun) -> str:
 def _calls(run: FinishedRun, model: Model, progress: Progress) -> tuple[pd.DataFrame, list[str]]:
     """Each cell's call; and a warning if some have none, because they could not be measured."""
     dark = (run.cells["compartment"] == NO_SIGNAL).to_numpy()
-    lines, parts, failed, done = np.flatnonzero(~dark), [], [], 0
+    indices, parts, failed, done = np.flatnonzero(~dark), [], [], 0
     unknown: dict[int, np.ndarray] = {}
-    for batch in run_features(run, Trainer.of(model), lines):
+    for batch in run_features(run, Trainer.of(model), indices):
         if batch.features is None:
             failed.append(batch)
         else:
             predictions = model.classifier.predict(batch.features)
-            parts.append(pd.DataFrame(call_columns(predictions), batch.lines))
+            parts.append(pd.DataFrame(call_columns(predictions), batch.indices))
             new = predictions.unknown
-            unknown |= zip(batch.lines[new], batch.features.values[new], strict=True)
-        done += len(batch.lines)
-        progress("Calling all cells", done / len(lines))
+            unknown |= zip(batch.indices[new], batch.features.values[new], strict=True)
+        done += len(batch.indices)
+        progress("Calling all cells", done / len(indices))
     calls = pd.concat(parts).reindex(run.cells.index, columns=CALL_COLUMNS)
     calls = calls.fillna({"predicted": "", "best_guess": "", "cluster": 0}).astype({"cluster": int})
     calls.loc[dark, "predicted"] = NO_SIGNAL
     X = np.array(list(unknown.values()))
     if X.size:
         calls.loc[list(unknown), "cluster"] = candidate_patterns(X, run.settings.seed)
-    lost = count_of(sum(len(batch.lines) for batch in failed), "cell")
+    lost = count_of(sum(len(batch.indices) for batch in failed), "cell")
     return calls, [f"No new call for {lost}. {failed[0].problem}"] if failed else []

@@ -43,14 +43,14 @@ Kind = Literal["class", "label", "prototype", "rating", "undo"]
 
 
 class Place(NamedTuple):
-    """A cell, told in a way that outlives its run's row and cell numbers."""
+    """A cell's identity, which does not depend on a run's row and cell numbers."""
 
     #: The content hash of its field, and its centre and area there in pixels.
     fingerprint: str
     x: float
     y: float
     area: float
-    #: The picture's name at the time. It is for people: nothing is matched by it.
+    #: The image's name at the time. It is for people: nothing is matched by it.
     image: str
 
 
@@ -136,7 +136,7 @@ class LabelStore:
         return False
 
 
-def standing(events: Sequence[Event]) -> list[Event]:
+def active_events(events: Sequence[Event]) -> list[Event]:
     """The decisions that have not been undone."""
     undone = {int(event.value) for event in events if event.kind == "undo"}
     return [event for event in events if event.kind != "undo" and event.id not in undone]

@@ -1,4 +1,4 @@
-"""The lesson in a reviewed folder."""
+"""The training set of a reviewed folder."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from protloc.core.table import FeatureTable
 from protloc.core.text import count_of
 from protloc.learning.base import Context
 from protloc.learning.examples import Examples
-from protloc.model.portraits import Portrait, small_portrait
+from protloc.model.portraits import Portrait, cell_thumbnail
 from protloc.model.recipe import Recipe
 from protloc.model.training import Trainer, TrainingSet
 from protloc.pipeline.planning import survey
@@ -24,8 +24,8 @@ from protloc.stats.splits import link_groups
 @dataclass(frozen=True)
 class ReviewedCells:
     training_set: TrainingSet
-    #: The line of the run that each example is.
-    lines: np.ndarray
+    #: Each example's index among the run's cells.
+    indices: np.ndarray
     #: Whether the examples' groups hold whole proteins, and not only whole images.
     by_protein: bool
     #: Why labelled cells could not be measured, by row.
@@ -40,7 +40,7 @@ def first_trainer(run: FinishedRun, recipe: Recipe) -> Trainer:
 
 
 def reviewed_cells(run: FinishedRun, decisions: Decisions, trainer: Trainer) -> ReviewedCells:
-    """The labelled cells that have signal, measured as the pupil needs."""
+    """The labelled cells that have signal, measured as the trainer needs."""
     labelled = np.array(sorted(decisions.labels), int)
     dark = (run.cells["compartment"].iloc[labelled] == NO_SIGNAL).to_numpy()
     warnings = _left_out(int(dark.sum()), len(decisions.elsewhere))
@@ -52,25 +52,27 @@ def reviewed_cells(run: FinishedRun, decisions: Decisions, trainer: Trainer) -> 
     if len(failed) == len(batches):
         raise InputError(f"No labelled cell could be measured. {failed[0].problem}")
     if failed:
-        lost = count_of(sum(len(batch.lines) for batch in failed), "labelled cell")
+        lost = count_of(sum(len(batch.indices) for batch in failed), "labelled cell")
         warnings.append(
             f"Left out, because they could not be measured: {lost}. {failed[0].problem}"
         )
-    lines = np.concatenate([batch.lines for batch in batches if batch.features])
+    indices = np.concatenate([batch.indices for batch in batches if batch.features])
     features = FeatureTable.stack([batch.features for batch in batches if batch.features])
-    labels = trainer.spelled([decisions.labels[line] for line in lines])
-    images = run.cells["fingerprint"].iloc[lines].to_numpy(str)
-    groups, by_protein = _groups(run, lines, labels)
-    context = _context(decisions, lines, groups, features.names)
-    examples = Examples(features, labels, images, run.cells[["x", "y"]].to_numpy()[lines], context)
-    named = zip(images.tolist(), run.of_rows("protein")[lines], strict=True)
+    labels = trainer.parse_labels([decisions.labels[index] for index in indices])
+    images = run.cells["fingerprint"].iloc[indices].to_numpy(str)
+    groups, by_protein = _groups(run, indices, labels)
+    context = _context(decisions, indices, groups, features.names)
+    examples = Examples(
+        features, labels, images, run.cells[["x", "y"]].to_numpy()[indices], context
+    )
+    named = zip(images.tolist(), run.of_rows("protein")[indices], strict=True)
     training_set = TrainingSet(examples, dict(named))
     if trainer.shows_prototypes:
-        training_set = replace(training_set, portraits=_portraits(run, lines, labels))
+        training_set = replace(training_set, portraits=_portraits(run, indices, labels))
     elif decisions.picked or decisions.ratings:
         warnings.append("Picked prototypes and rated pairs count only in a `prototypes` model.")
-    problems = {int(run.cells["row"].iat[batch.lines[0]]): batch.problem for batch in failed}
-    return ReviewedCells(training_set, lines, by_protein, problems, tuple(warnings))
+    problems = {int(run.cells["row"].iat[batch.indices[0]]): batch.problem for batch in failed}
+    return ReviewedCells(training_set, indices, by_protein, problems, tuple(warnings))
 
 
 def _left_out(n_dark: int, n_elsewhere: int) -> list[str]:
@@ -82,32 +84,34 @@ def _left_out(n_dark: int, n_elsewhere: int) -> list[str]:
     ]
 
 
-def _groups(run: FinishedRun, lines: np.ndarray, labels: list[LabelSet]) -> tuple[np.ndarray, bool]:
+def _groups(
+    run: FinishedRun, indices: np.ndarray, labels: list[LabelSet]
+) -> tuple[np.ndarray, bool]:
     """Whole proteins, or wells, or images: the widest that leaves no more classes untestable.
 
     A row is never cut, because its time points show the same cells.
     """
 
     def keys(*columns: str) -> list[tuple[int, tuple[str, ...]]]:
-        texts = zip(*(run.of_rows(name)[lines] for name in columns), strict=True)
+        texts = zip(*(run.of_rows(name)[indices] for name in columns), strict=True)
         return [(i, (*columns, *map(label_key, text))) for i, text in enumerate(texts) if text[0]]
 
     def testable(groups: np.ndarray) -> pd.Series:
         return pd.Series(groups).groupby([format_label_set(each) for each in labels]).nunique() > 1
 
     images = keys("row") + keys("group")
-    by_image = link_groups(len(lines), images)
+    by_image = link_groups(len(indices), images)
     for wider, by_protein in ((keys("protein"), True), (keys("well", "plate"), False)):
-        groups = link_groups(len(lines), images + wider)
-        if len(wider) == len(lines) and testable(groups).equals(testable(by_image)):
+        groups = link_groups(len(indices), images + wider)
+        if len(wider) == len(indices) and testable(groups).equals(testable(by_image)):
             return groups, by_protein
     return by_image, False
 
 
 def _context(
-    decisions: Decisions, lines: np.ndarray, groups: np.ndarray, names: tuple[str, ...]
+    decisions: Decisions, indices: np.ndarray, groups: np.ndarray, names: tuple[str, ...]
 ) -> Context:
-    number = {line: i for i, line in enumerate(lines.tolist())}
+    number = {index: i for i, index in enumerate(indices.tolist())}
     ratings = [
         (number[a], number[b], value)
         for (a, b), value in decisions.ratings.items()
@@ -116,23 +120,25 @@ def _context(
     return Context(
         groups,
         names,
-        np.ones(len(lines), int),
-        np.zeros(len(lines), bool),
-        np.isin(lines, list(decisions.picked)),
+        np.ones(len(indices), int),
+        np.zeros(len(indices), bool),
+        np.isin(indices, list(decisions.picked)),
         np.array(ratings, float).reshape(-1, 3),
     )
 
 
-def _portraits(run: FinishedRun, lines: np.ndarray, labels: list[LabelSet]) -> tuple[Portrait, ...]:
-    """Stored features can outlive their images: such a cell is learned without a picture."""
-    pictures: dict[int, bytes] = {}
-    for _, own in pd.Series(lines).groupby(run.field_numbers[lines]):
+def _portraits(
+    run: FinishedRun, indices: np.ndarray, labels: list[LabelSet]
+) -> tuple[Portrait, ...]:
+    """Stored features can outlive their images: such a cell is learned without a thumbnail."""
+    thumbnails: dict[int, bytes] = {}
+    for _, own in pd.Series(indices).groupby(run.field_numbers[indices]):
         try:
             field, cells, ids = run.field(own.iat[0])
         except InputError:
             continue
-        pictures |= {n: small_portrait(field, cells, ids[n]) for n in own if n in ids}
+        thumbnails |= {n: cell_thumbnail(field, cells, ids[n]) for n in own if n in ids}
     return tuple(
-        Portrait(format_label_set(names), run.origin(line), pictures.get(line, b""))
-        for line, names in zip(lines, labels, strict=True)
+        Portrait(format_label_set(names), run.origin(index), thumbnails.get(index, b""))
+        for index, names in zip(indices, labels, strict=True)
     )

@@ -1,7 +1,7 @@
 // The cell under the cursor: its facts, its field, and the prototype behind its call.
 
-import { picture } from "./display.js";
-import { $, el, percent, spoken } from "./dom.js";
+import { cellImage } from "./display.js";
+import { $, el, percent, formatLabels } from "./dom.js";
 
 const figure = (image, ...caption) => el("figure", {}, image, el("figcaption", {}, ...caption));
 let shown;
@@ -10,19 +10,19 @@ function facts(cell) {
   const named = cell.predicted === cell.best_guess;
   const sure = cell.confidence === null ? "" : ` (${percent(cell.confidence)})`;
   const ratio = cell.nuclear_ratio === null ? "" : ` (log2 ratio ${cell.nuclear_ratio.toFixed(1)})`;
-  const lines = [
+  const entries = [
     ["Sample", cell.sample],
     ["Your label", cell.labels.join(" + ")],
-    ["Call", cell.predicted && spoken(cell.predicted) + (named ? sure : "")],
-    ["Closest", cell.predicted === "unknown" && spoken(cell.best_guess)],
+    ["Call", cell.predicted && formatLabels(cell.predicted) + (named ? sure : "")],
+    ["Closest", cell.predicted === "unknown" && formatLabels(cell.best_guess)],
     ["Protein", cell.compartment !== "no signal" && cell.compartment && cell.compartment + ratio],
     ["Flags", cell.flags.replaceAll(";", ", ")],
   ].filter(([, value]) => value);
-  return el("dl", {}, ...lines.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+  return el("dl", {}, ...entries.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
 }
 
-function prototype({ prototype, line }, model) {
-  const source = `prototype/${line}?${new URLSearchParams({ model })}`;
+function prototype({ prototype, index }, model) {
+  const source = `prototype/${index}?${new URLSearchParams({ model })}`;
   return el(
     "div",
     { className: "prototype" },
@@ -38,7 +38,7 @@ export function showDetails(cell, model) {
     $("#details").replaceChildren(el("p", { className: "soft" }, "Click a cell to see it in its field."));
     return;
   }
-  const field = Object.assign(picture("field", cell), { title: "Enlarge (F)", onclick: () => enlarge(cell) });
+  const field = Object.assign(cellImage("field", cell), { title: "Enlarge (F)", onclick: () => enlarge(cell) });
   $("#details").replaceChildren(
     el("h3", {}, cell.origin),
     field,
@@ -51,14 +51,14 @@ export function enlarge(cell) {
   if (!cell) return;
   $("#enlarged h2").textContent = cell.origin;
   $("#enlarged .pair").replaceChildren(
-    figure(picture("cell", cell), facts(cell)),
-    figure(picture("field", cell), "Its field"),
+    figure(cellImage("cell", cell), facts(cell)),
+    figure(cellImage("field", cell), "Its field"),
   );
   $("#enlarged").showModal();
 }
 
 export function showPair(cells) {
   $("#rating .pair").replaceChildren(
-    ...cells.map((cell) => figure(picture("cell", cell), el("b", {}, cell.labels.join(" + ")), ` ${cell.origin}`)),
+    ...cells.map((cell) => figure(cellImage("cell", cell), el("b", {}, cell.labels.join(" + ")), ` ${cell.origin}`)),
   );
 }

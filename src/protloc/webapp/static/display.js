@@ -1,4 +1,4 @@
-// Channels and contrast, and the pictures that follow them.
+// Channels and contrast, and the images that follow them.
 
 import { $, el } from "./dom.js";
 import { complain } from "./notices.js";
@@ -7,7 +7,7 @@ import { whyMissing } from "./server.js";
 const form = $("#display");
 let asking = false;
 
-function address(size, line) {
+function address(size, index) {
   const { gain, black, stretched, outlines } = form.elements;
   const query = new URLSearchParams([
     ...new FormData(form).getAll("role").map((role) => ["role", role]),
@@ -16,7 +16,7 @@ function address(size, line) {
     ["stretched", stretched.checked],
     ["outlines", outlines.checked],
   ]);
-  return `picture/${size}/${line}?${query}`;
+  return `image/${size}/${index}?${query}`;
 }
 
 async function explain({ target }) {
@@ -27,11 +27,11 @@ async function explain({ target }) {
   asking = false;
 }
 
-export function picture(size, cell) {
+export function cellImage(size, cell) {
   const image = el("img", { alt: "", loading: "lazy", draggable: false, onerror: explain });
   image.onload = () => image.classList.remove("missing");
-  Object.assign(image.dataset, { size, line: cell.line });
-  image.src = address(size, cell.line);
+  Object.assign(image.dataset, { size, index: cell.index });
+  image.src = address(size, cell.index);
   return image;
 }
 
@@ -50,7 +50,7 @@ export function setUpDisplay({ roles, stained }) {
     clearTimeout(timer);
     timer = setTimeout(() => {
       for (const image of document.querySelectorAll("img[data-size]")) {
-        image.src = address(image.dataset.size, image.dataset.line);
+        image.src = address(image.dataset.size, image.dataset.index);
       }
     }, 80);
   };

@@ -17,4 +17,4 @@ export function swatch(colour) {
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const spoken = (labels) => labels.replaceAll(";", " + ");
+export const formatLabels = (labels) => labels.replaceAll(";", " + ");

@@ -1,6 +1,6 @@
 // The list of galleries.
 
-import { $, el, number, spoken, swatch } from "./dom.js";
+import { $, el, number, formatLabels, swatch } from "./dom.js";
 
 const MAX_CALLS = 30;
 
@@ -22,7 +22,7 @@ function sections({ counts, classes, model, unit, has_prototypes }) {
     ]],
     model
       ? ["Called by the model", named.toSorted((a, b) => a[0].localeCompare(b[0]))
-        .map(([key, count]) => ["called", key, spoken(key), count])]
+        .map(([key, count]) => ["called", key, formatLabels(key), count])]
       : ["By compartment", counts.compartment.map(([key, count]) => ["compartment", key, key, count])],
     ["Labelled by you", [
       ...classes.filter((name) => labelled.has(name)).map((name) => ["labelled", name, name, labelled.get(name)]),
@@ -50,7 +50,7 @@ export function galleryTitle({ kind, key }, unit) {
     all: `All ${unit}s`,
     doubt: "Doubtful, least sure first",
     proposed: "Far from every prototype",
-    called: `Called ${spoken(key)}`,
+    called: `Called ${formatLabels(key)}`,
     cluster: `Candidate pattern ${key}`,
     compartment: `Compartment: ${key}`,
     labelled: `Labelled ${key}`,

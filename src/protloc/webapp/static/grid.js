@@ -1,7 +1,7 @@
 // The gallery's tiles, and selecting them by mouse and keyboard.
 
-import { picture } from "./display.js";
-import { $, el, percent, spoken, swatch } from "./dom.js";
+import { cellImage } from "./display.js";
+import { $, el, percent, formatLabels, swatch } from "./dom.js";
 
 const DRAG_PIXELS = 6;
 
@@ -10,7 +10,7 @@ export class Grid {
   constructor(changed, opened) {
     Object.assign(this, { changed, box: $("#cells"), cells: [], chosen: new Set(), cursor: -1 });
     $("#scroller").onpointerdown = (event) => this.press(event);
-    this.box.ondblclick = (event) => this.indexAt(event) >= 0 && opened();
+    this.box.ondblclick = (event) => this.positionAt(event) >= 0 && opened();
   }
 
   get tiles() {
@@ -21,58 +21,58 @@ export class Grid {
     return this.cells[this.cursor];
   }
 
-  /** A cell whose picture cannot be shown is never labelled blind. */
+  /** A cell whose thumbnail cannot be shown is never labelled blind. */
   get selected() {
     const tiles = this.tiles;
-    return this.cells.filter((cell, i) => this.chosen.has(cell.line) && !tiles[i].querySelector(".missing"));
+    return this.cells.filter((cell, i) => this.chosen.has(cell.index) && !tiles[i].querySelector(".missing"));
   }
 
   show(cells, colours) {
-    const pictures = new Map(this.cells.map((cell, i) => [cell.line, this.box.children[i].firstChild]));
+    const thumbnails = new Map(this.cells.map((cell, i) => [cell.index, this.box.children[i].firstChild]));
     this.cells = cells;
     this.box.replaceChildren(
-      ...cells.map((cell) => tile(cell, pictures.get(cell.line) ?? picture("thumbnail", cell), colours)),
+      ...cells.map((cell) => tile(cell, thumbnails.get(cell.index) ?? cellImage("thumbnail", cell), colours)),
     );
     this.cursor = Math.min(this.cursor, cells.length - 1);
-    this.choose(cells.map((cell) => cell.line).filter((line) => this.chosen.has(line)));
+    this.choose(cells.map((cell) => cell.index).filter((index) => this.chosen.has(index)));
   }
 
-  choose(lines) {
-    this.chosen = new Set(lines);
+  choose(indices) {
+    this.chosen = new Set(indices);
     this.tiles.forEach((element, i) => {
-      element.ariaSelected = this.chosen.has(this.cells[i].line);
+      element.ariaSelected = this.chosen.has(this.cells[i].index);
       element.classList.toggle("cursor", i === this.cursor);
     });
     this.changed();
   }
 
   chooseAll() {
-    this.choose(this.cells.map((cell) => cell.line));
+    this.choose(this.cells.map((cell) => cell.index));
   }
 
   invert(cells = this.cells) {
-    const lines = new Set(this.chosen);
-    for (const { line } of cells) lines.delete(line) || lines.add(line);
-    this.choose(lines);
+    const indices = new Set(this.chosen);
+    for (const { index } of cells) indices.delete(index) || indices.add(index);
+    this.choose(indices);
   }
 
-  goTo(index, extending) {
-    const from = this.cursor < 0 ? index : this.cursor;
-    const passed = extending ? this.cells.slice(Math.min(from, index), Math.max(from, index) + 1) : [];
-    this.cursor = index;
-    this.choose([...this.chosen, ...passed.map((cell) => cell.line)]);
+  goTo(position, extending) {
+    const from = this.cursor < 0 ? position : this.cursor;
+    const passed = extending ? this.cells.slice(Math.min(from, position), Math.max(from, position) + 1) : [];
+    this.cursor = position;
+    this.choose([...this.chosen, ...passed.map((cell) => cell.index)]);
   }
 
   move(across, down, extending) {
     const columns = getComputedStyle(this.box).gridTemplateColumns.split(" ").length;
-    const index = this.cursor < 0 ? 0 : this.cursor + across + down * columns;
-    if (!this.cells[index]) return;
+    const position = this.cursor < 0 ? 0 : this.cursor + across + down * columns;
+    if (!this.cells[position]) return;
     this.box.focus({ preventScroll: true });
-    this.goTo(index, extending);
-    this.box.children[index].scrollIntoView({ block: "nearest" });
+    this.goTo(position, extending);
+    this.box.children[position].scrollIntoView({ block: "nearest" });
   }
 
-  indexAt(event) {
+  positionAt(event) {
     return this.tiles.indexOf(event.target.closest(".tile"));
   }
 
@@ -91,13 +91,13 @@ export class Grid {
         const own = element.getBoundingClientRect();
         return own.right > left && own.left < left + width && own.bottom > top && own.top < top + height;
       });
-      this.choose([...before, ...this.cells.filter((_, i) => touched[i]).map((cell) => cell.line)]);
+      this.choose([...before, ...this.cells.filter((_, i) => touched[i]).map((cell) => cell.index)]);
     };
     document.onpointerup = document.onpointercancel = ({ type }) => {
       document.onpointermove = document.onpointerup = document.onpointercancel = null;
-      const index = this.indexAt(down);
-      if (type === "pointerup" && !band.isConnected && index >= 0) {
-        this.goTo(index, down.shiftKey);
+      const position = this.positionAt(down);
+      if (type === "pointerup" && !band.isConnected && position >= 0) {
+        this.goTo(position, down.shiftKey);
         if (!down.shiftKey) this.invert([this.current]);
       }
       band.remove();
@@ -117,7 +117,7 @@ function tile(cell, image, colours) {
       "figcaption",
       {},
       cell.predicted && swatch(colours.get(cell.predicted.split(";")[0])),
-      el("span", { className: "call" }, spoken(cell.predicted) || cell.sample || cell.compartment || cell.origin),
+      el("span", { className: "call" }, formatLabels(cell.predicted) || cell.sample || cell.compartment || cell.origin),
       named && el("span", { className: "soft" }, percent(cell.confidence)),
     ),
   );

@@ -2,7 +2,7 @@
 
 import { enlarge, showDetails } from "./details.js";
 import { setUpDisplay } from "./display.js";
-import { $, counted, el, number, spoken, swatch } from "./dom.js";
+import { $, counted, el, number, formatLabels, swatch } from "./dom.js";
 import { galleryTitle, showGalleries } from "./galleries.js";
 import { Grid } from "./grid.js";
 import { complain, showNotices, status } from "./notices.js";
@@ -73,14 +73,14 @@ function showFrame() {
 function eventInWords({ kind, value, n }) {
   return {
     class: `the class ${value}`,
-    label: `${value ? spoken(value) : "no label"} for ${counted(n, state.unit)}`,
+    label: `${value ? formatLabels(value) : "no label"} for ${counted(n, state.unit)}`,
     prototype: `the choice of ${counted(n, "prototype")}`,
     rating: "a rating",
   }[kind];
 }
 
 function showClasses() {
-  const line = (name, i) => el(
+  const classRow = (name, i) => el(
     "div",
     { className: "class" },
     el(
@@ -101,7 +101,7 @@ function showClasses() {
   );
   const several = el("button", { id: "several", className: "primary", onclick: () => label([...ticked]) },
     el("span", { className: "name" }, [...ticked].join(" + ")), el("kbd", {}, "Enter"));
-  $("#classes").replaceChildren(...state.classes.map(line), ticked.size ? several : "");
+  $("#classes").replaceChildren(...state.classes.map(classRow), ticked.size ? several : "");
 }
 
 function tick(name) {
@@ -146,14 +146,14 @@ function takeSelection() {
   return cells;
 }
 
-const linesOf = (cells) => cells.map((cell) => cell.line);
+const indicesOf = (cells) => cells.map((cell) => cell.index);
 
 function label(names) {
   const cells = takeSelection();
   if (!cells.length) return;
   ticked.clear();
   const done = `${counted(cells.length, state.unit)} saved ${names.length ? `as ${names.join(" + ")}` : "with no label"}`;
-  decide("labels", { lines: linesOf(cells), names }, done);
+  decide("labels", { indices: indicesOf(cells), names }, done);
 }
 
 function acceptCalls() {
@@ -161,7 +161,7 @@ function acceptCalls() {
   if (!named.length) status("Select cells that the model has named");
   const done = `${counted(named.length, state.unit)} saved as called`;
   for (const [call, cells] of Map.groupBy(named, (cell) => cell.predicted)) {
-    decide("labels", { lines: linesOf(cells), names: call.split(";") }, done);
+    decide("labels", { indices: indicesOf(cells), names: call.split(";") }, done);
   }
 }
 
@@ -169,7 +169,7 @@ function pick() {
   const cells = takeSelection();
   if (!cells.length) return;
   const picked = !cells.every((cell) => cell.picked);
-  decide("prototypes", { lines: linesOf(cells), picked }, `${counted(cells.length, "prototype")} ${picked ? "picked" : "let go"}`);
+  decide("prototypes", { indices: indicesOf(cells), picked }, `${counted(cells.length, "prototype")} ${picked ? "picked" : "let go"}`);
 }
 
 function undo() {
@@ -185,7 +185,7 @@ async function addClass(event) {
   const input = event.target.elements.name;
   const [name, cells] = [input.value.trim(), grid.selected];
   const saved = cells.length
-    ? decide("labels", { lines: linesOf(cells), names: [name] }, `${counted(cells.length, state.unit)} saved as ${name}`)
+    ? decide("labels", { indices: indicesOf(cells), names: [name] }, `${counted(cells.length, state.unit)} saved as ${name}`)
     : decide("classes", { name }, `Added the class ${name}`);
   if (!(await saved)) return;
   input.value = "";

@@ -18,7 +18,7 @@ export async function ratePairs(selected, decide) {
   }
   async function rate(step) {
     if (!pair.length) return;
-    const body = { pair: pair.map((cell) => cell.line), dissimilarity: step / (STEPS.length - 1) };
+    const body = { pair: pair.map((cell) => cell.index), dissimilarity: step / (STEPS.length - 1) };
     pair = [];
     if ((await decide("ratings", body, `Rated: ${STEPS[step].toLowerCase()}`)) && !chosen) pair = await get("pair");
     if (pair.length) showPair(pair);

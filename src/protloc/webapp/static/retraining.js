@@ -1,6 +1,6 @@
 // The retraining dialog: what to start from, the progress, and the held-out test.
 
-import { $, el, number, percent, spoken } from "./dom.js";
+import { $, el, number, percent, formatLabels } from "./dom.js";
 import { get, post } from "./server.js";
 
 const RECIPES = {
@@ -24,13 +24,13 @@ function score(title, right, n) {
 }
 
 function table(classes) {
-  const line = (tag, texts) => el("tr", {}, ...texts.map((text) => el(tag, {}, text)));
+  const row = (tag, texts) => el("tr", {}, ...texts.map((text) => el(tag, {}, text)));
   return el(
     "table",
     {},
-    line("th", ["Your label", "Cells", "Right before", "Right after", "Unknown before", "Unknown after"]),
-    ...classes.map(({ name, n, before, after, unknown_before, unknown_after }) => line("td", [
-      spoken(name), number(n), share(before, n), share(after, n),
+    row("th", ["Your label", "Cells", "Right before", "Right after", "Unknown before", "Unknown after"]),
+    ...classes.map(({ name, n, before, after, unknown_before, unknown_after }) => row("td", [
+      formatLabels(name), number(n), share(before, n), share(after, n),
       before === null ? "–" : number(unknown_before), number(unknown_after),
     ])),
   );

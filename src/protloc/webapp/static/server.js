@@ -19,7 +19,7 @@ export async function post(path, body) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
-/** Why a picture could not be loaded; "" if it can be now. */
+/** Why an image could not be loaded; "" if it can be now. */
 export function whyMissing(address) {
   return request(address).then(() => "", (error) => error.message);
 }
