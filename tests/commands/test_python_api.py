@@ -221,5 +221,11 @@ def test_locate_reads_each_plane_once(frames, tmp_path, monkeypatch):
     assert "data:image/jpeg" in (tmp_path / "out" / "report.html").read_text()
 
 
+def test_a_row_of_arrays_is_never_taken_for_a_remark():
+    names = ["pERK", "Total ERK", "SUM-159"]
+    frame = pd.DataFrame([{"gene": name} | ROLES for name in names])
+    assert protloc.segment(frame).images["protein"].tolist() == names
+
+
 def test_the_version_is_the_installed_one():
     assert protloc.__version__ == version("protloc")

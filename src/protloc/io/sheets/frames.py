@@ -65,7 +65,7 @@ def _sheet(columns: list[tuple[Any, list[Any]]], axes: str | None, source: Path)
         headers.append(header)
         texts.append(pd.Series(cells, range(1, len(cells) + 1), "str"))
     table = pd.concat(texts, axis=1).set_axis(headers, axis=1) if texts else pd.DataFrame()
-    return replace(clean_sheet(table, source), arrays=arrays, in_memory=True)
+    return replace(clean_sheet(table, source, arrays=arrays), arrays=arrays, in_memory=True)
 
 
 def _array_column(header: str, values: list[Any]) -> str:

@@ -1,6 +1,7 @@
 """Reading a sheet: finding its table, and what its headers mean."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -34,11 +35,16 @@ def read_sheet(path: Path) -> Sheet:
     return clean_sheet(table, path, grid.separator)
 
 
-def clean_sheet(table: pd.DataFrame, path: Path, separator: str = ",") -> Sheet:
-    """The sheet in a table of text, whose index is the line numbers."""
+def clean_sheet(
+    table: pd.DataFrame, path: Path, separator: str = ",", arrays: Collection[str] = ()
+) -> Sheet:
+    """The sheet in a table of text, whose index is the line numbers.
+
+    `arrays` are the texts that stand for images in memory.
+    """
     table = from_load_data(_distinct(table, path), path)
     table, notes = _standard_headers(table, path)
-    table, remarks = _without_remarks(table)
+    table, remarks = _without_remarks(table, arrays)
     if not len(table):
         raise InputError("The sheet has a header but no rows", "Add a row for each image.", path)
     table, spellings = clean_values(table, path, separator)
@@ -137,10 +143,13 @@ def _unused_images(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def _without_remarks(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _without_remarks(
+    table: pd.DataFrame, arrays: Collection[str]
+) -> tuple[pd.DataFrame, list[str]]:
     """Comments, totals and a line of units name no file. Any other such row fails by itself."""
     files = table[[name for name in table.columns if holds_files(name)]]
-    rest = table[~pd.concat(map(_names_file, _columns(files)), axis=1).any(axis=1)]
+    is_image = pd.concat(map(_names_file, _columns(files)), axis=1) | files.isin(list(arrays))
+    rest = table[~is_image.any(axis=1)]
     if not len(rest):
         return table, []
     first_cells = rest.where(rest != "").bfill(axis=1).iloc[:, 0]
