@@ -181,6 +181,7 @@ def test_a_result_shows_as_a_table_and_can_be_pickled():
         ([ROLES], {}, "DataFrame with a row for each field"),
         ({}, {}, "Use: protein, nucleus"),
         ({"protein": FIELD.protein, "dapi": FIELD.nucleus}, {}, "`dapi` holds images"),
+        (ROLES | {"protein_image": FIELD.nucleus}, {}, "Two columns are headed"),
         ({"protein": 5}, {}, "Give an array"),
         ({"protein": FIELD.protein[0]}, {}, "Give one plane"),
         ({"protein": FIELD.protein * 1j}, {}, "integers or floats"),
@@ -225,6 +226,18 @@ def test_a_row_of_arrays_is_never_taken_for_a_remark():
     names = ["pERK", "Total ERK", "SUM-159"]
     frame = pd.DataFrame([{"gene": name} | ROLES for name in names])
     assert protloc.segment(frame).images["protein"].tolist() == names
+
+
+def test_a_row_of_a_dataframe_is_a_field_with_its_protein_s_name():
+    row = {"protein_image": FIELD.protein, "nucleus_image": FIELD.nucleus, "protein": "FBL"}
+    images = protloc.segment(pd.Series(row | {"mask": np.nan})).images
+    assert images[["protein", "n_cells"]].to_numpy().tolist() == [["FBL", 4]]
+
+
+def test_a_role_s_column_holds_paths_as_well_as_arrays(empty_folder):
+    tifffile.imwrite("dapi.tif", FIELD.nucleus)
+    frame = pd.DataFrame([ROLES | {"nucleus": "dapi.tif"}])
+    assert_frame_equal(protloc.segment(frame).cells, protloc.segment(ROLES).cells)
 
 
 def test_the_version_is_the_installed_one():

@@ -11,6 +11,7 @@ import pandas as pd
 from protloc.core.errors import InputError
 from protloc.core.field import ROLES
 from protloc.io.formats.arrays import ImageArray, is_array
+from protloc.io.formats.files import IMAGE_SUFFIXES
 from protloc.io.sheets.columns import (
     FILE_COLUMNS,
     IMAGE_COLUMNS,
@@ -28,15 +29,20 @@ _KEYS = ", ".join([*KEY_COLUMNS, "mask", "nucleus_mask"])
 
 def sheet_of_roles(images: Mapping[Any, Any], axes: str | None) -> Sheet:
     """One row. Keys that are not roles, such as `pixel_size_um`, are its further columns."""
-    row = {KEY_COLUMNS.get(key, key): value for key, value in images.items() if value is not None}
-    for column, value in row.items():
+    given = {key: value for key, value in images.items() if not _is_missing(value)}
+    columns = dict(KEY_COLUMNS)
+    has_protein = given.keys() & {"protein_image", "image", "ihc", "ihc_image"}
+    if has_protein and not _is_image(given.get("protein")):
+        del columns["protein"]  # It is the protein's name, as in a row of a sheet.
+    row = [(columns.get(key, key), value) for key, value in given.items()]
+    for column, value in row:
         if column in FILE_COLUMNS and not (is_array(value) or isinstance(value, str | os.PathLike)):
             cause = f"The {column.removesuffix('_image')} is of type {type(value).__name__}"
             raise InputError(cause, "Give an array, or the path of an image file.")
-    if not row.keys() & set(IMAGE_COLUMNS):
+    if not any(column in IMAGE_COLUMNS for column, _ in row):
         keys = ", ".join(map(repr, images)) or "none"
         raise InputError(f"The dictionary holds no image (its keys: {keys})", f"Use: {_KEYS}.")
-    return _sheet([(name, [value]) for name, value in row.items()], axes, Path("<arrays>"))
+    return _sheet([(name, [value]) for name, value in row], axes, Path("<arrays>"))
 
 
 def sheet_of_frame(frame: pd.DataFrame, axes: str | None) -> Sheet:
@@ -44,7 +50,26 @@ def sheet_of_frame(frame: pd.DataFrame, axes: str | None) -> Sheet:
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
     columns = [(name, list(values)) for name, values in frame.items()]
+    if not any(standard_name(str(name)) in IMAGE_COLUMNS for name in frame):
+        # Headed as a dictionary is, so a role's column of paths counts as one of arrays does.
+        columns = [
+            (
+                KEY_COLUMNS[name] if name in KEY_COLUMNS and any(map(_is_image, values)) else name,
+                values,
+            )
+            for name, values in columns
+        ]
     return _sheet(columns, axes, Path("<DataFrame>"))
+
+
+def _is_image(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().casefold().endswith(IMAGE_SUFFIXES)
+    return is_array(value) or isinstance(value, os.PathLike)
+
+
+def _is_missing(value: Any) -> bool:
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 
 def _sheet(columns: list[tuple[Any, list[Any]]], axes: str | None, source: Path) -> Sheet:
