@@ -240,5 +240,20 @@ def test_a_role_s_column_holds_paths_as_well_as_arrays(empty_folder):
     assert_frame_equal(protloc.segment(frame).cells, protloc.segment(ROLES).cells)
 
 
+@pytest.mark.parametrize(
+    ("image", "axes", "mask"),
+    [
+        (STACK.T, "XYC", FIELD.cells.T),
+        (np.stack([STACK] * 2), "TCYX", np.stack([FIELD.cells] * 2)),
+        (np.stack([np.stack([STACK] * 3)] * 2), "TZCYX", np.stack([FIELD.cells] * 2)),
+    ],
+)
+def test_a_mask_has_its_image_s_axes_without_the_channels(image, axes, mask):
+    cells = protloc.segment({"image": image, "mask": mask}, axes=axes, channels=CHANNELS).cells
+    expected = protloc.segment(ROLES | {"mask": FIELD.cells}).cells
+    columns = ["x", "y", "nuclear_ratio"]
+    assert_frame_equal(cells[columns].tail(4).reset_index(drop=True), expected[columns])
+
+
 def test_the_version_is_the_installed_one():
     assert protloc.__version__ == version("protloc")

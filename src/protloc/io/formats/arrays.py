@@ -1,5 +1,6 @@
 """Images that a Python program holds as arrays."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,14 @@ class ImageArray:
     axes: str
 
     @staticmethod
-    def of(value: Any, axes: str | None, name: str) -> "ImageArray":
+    def of(value: Any, axes: str | None, name: str, is_mask: bool = False) -> "ImageArray":
         """Raises unless `value` is an image with these axes. A plane needs none."""
         pixels = _numbers(value, name)
-        letters = "YX" if pixels.ndim == 2 else axis_letters(axes or "YX")
+        letters = _own_axes(axes or "YX", pixels.ndim, is_mask)
         shape = " x ".join(map(str, pixels.shape)) or "a single number"
         if pixels.ndim != len(letters):
             said = f", which does not fit axes={axes!r}" if axes else ""
-            fix = 'Give one plane (Y x X), or name each axis, as in axes="CYX", "ZYX" or "YXC".'
+            fix = 'Give one plane (Y x X), or name each axis: axes="CYX", "ZYX" or, for RGB, "YXS".'
             raise InputError(f"Its shape is {shape}{said}", fix, name)
         sizes = dict(zip(letters, pixels.shape, strict=True))
         side = min(sizes["Y"], sizes["X"])
@@ -62,6 +63,17 @@ class ImageArray:
                 photometric="rgb" if "S" in axes else "minisblack",
                 metadata={"axes": axes},
             )
+
+
+def _own_axes(axes: str, ndim: int, is_mask: bool) -> str:
+    """A plane or a mask has only some of its image's axes, in the same order."""
+    if ndim == 2:
+        return "XY" if re.search("X.*Y", axes.upper()) else "YX"
+    letters = axis_letters(axes)
+    for lacking in ("[CS]", "[CSZ]") if is_mask and len(letters) > ndim else ():
+        if len(fewer := re.sub(lacking, "", letters)) == ndim:
+            return fewer
+    return letters
 
 
 def axis_letters(axes: str) -> str:

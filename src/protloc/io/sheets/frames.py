@@ -83,7 +83,9 @@ def _sheet(columns: list[tuple[Any, list[Any]]], axes: str | None, source: Path)
         for number, value in enumerate(values, 1):
             if is_array(value) and holds_files(header):
                 text = f"{header.removesuffix('_image')} array" + f" {number}" * (len(values) > 1)
-                arrays[text] = ImageArray.of(value, _axes_of(header, axes), text)
+                arrays[text] = ImageArray.of(
+                    value, _axes_of(header, axes), text, header.endswith("mask")
+                )
             else:
                 text = _text(value)
             cells.append(text)
