@@ -255,5 +255,16 @@ def test_a_mask_has_its_image_s_axes_without_the_channels(image, axes, mask):
     assert_frame_equal(cells[columns].tail(4).reset_index(drop=True), expected[columns])
 
 
+def test_numbers_are_read_as_they_were_typed():
+    frame = pd.DataFrame([ROLES] * 2).assign(dose=np.float32([0.1, 2]), condition=[1, np.nan])
+    images = protloc.segment(frame).images
+    assert images[["dose", "condition"]].to_numpy().tolist() == [["0.1", "1"], ["2.0", ""]]
+
+
+def test_a_number_names_the_control():
+    frame = pd.DataFrame([ROLES] * 2).assign(condition=[0, 0.5])
+    assert set(protloc.compare(frame, control=0).changes["condition"]) == {"0.5"}
+
+
 def test_the_version_is_the_installed_one():
     assert protloc.__version__ == version("protloc")

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
+
 from protloc.commands.reporting import run_for_report
 from protloc.comparison.analysis import analyse, result_tables
 from protloc.comparison.cells import call_cells, learned_images
@@ -35,7 +37,7 @@ def compare(
     input: Input,
     out: PathLike | None = None,
     *,
-    control: str | None = None,
+    control: str | float | None = None,
     model: Model | PathLike | None = None,
     channels: Channels | None = None,
     axes: str | None = None,
@@ -58,7 +60,7 @@ def compare(
         As for `locate`, with a `condition` and a `replicate` or `well` for each row.
     out : path, optional
         The folder for the tables, masks and report. Without it, nothing is written.
-    control : str, optional
+    control : str or number, optional
         The control condition. An experiment with one condition needs none: it is compared with
         its dose 0, or else with its first time point.
     model : Model or path, optional
@@ -83,7 +85,16 @@ def compare(
     settings = Settings.of(locals())
     with caching(out is not None):
         sheet = open_input(input, settings.read)
-        return _compare(sheet, out, None if control is None else str(control), model, settings)
+        return _compare(sheet, out, _control_name(control, sheet), model, settings)
+
+
+def _control_name(control: str | float | None, sheet: Sheet) -> str | None:
+    """The number 0 names the condition `0.0` too."""
+    if control is None or isinstance(control, str):
+        return control
+    names = sheet.texts("condition")
+    same = names[pd.to_numeric(names, errors="coerce") == control].unique()
+    return same[0] if len(same) == 1 else str(control)
 
 
 def _compare(

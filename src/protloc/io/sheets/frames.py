@@ -49,7 +49,7 @@ def sheet_of_frame(frame: pd.DataFrame, axes: str | None) -> Sheet:
     """Its image columns hold arrays, or paths that start at the working folder."""
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
-    columns = [(name, list(values)) for name, values in frame.items()]
+    columns = [(name, _values(values)) for name, values in frame.items()]
     if not any(standard_name(str(name)) in IMAGE_COLUMNS for name in frame):
         # Headed as a dictionary is, so a role's column of paths counts as one of arrays does.
         columns = [
@@ -60,6 +60,13 @@ def sheet_of_frame(frame: pd.DataFrame, axes: str | None) -> Sheet:
             for name, values in columns
         ]
     return _sheet(columns, axes, Path("<DataFrame>"))
+
+
+def _values(column: pd.Series) -> list[Any]:
+    """pandas turns whole numbers into floats beside an empty cell, and 1.0 is not the id 1."""
+    if column.dtype.kind == "f" and column.hasnans and (column.dropna() % 1 == 0).all():
+        return [None if pd.isna(value) else int(value) for value in column]
+    return list(column.array)  # The Series itself would widen a float32's 0.1 to 0.10000000149.
 
 
 def _is_image(value: Any) -> bool:
