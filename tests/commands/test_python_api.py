@@ -124,6 +124,9 @@ def test_a_row_that_does_not_fit_fails_alone():
         (ROLES | {"mask": FIELD.cells > 0}, {"pixel_size_um": 0.3}),
         (STACK.transpose(1, 2, 0), {"axes": "YXC", "channels": CHANNELS}),
         (np.stack([STACK[None]] * 3), {"axes": "TZCYX", "channels": CHANNELS}),
+        (np.stack([[STACK] * 2, [STACK // 2] * 2]), {"axes": "ZTCYX", "channels": CHANNELS}),
+        ({role: (image / 2000).astype(">f2") for role, image in ROLES.items()}, {}),
+        ({role: image.astype(np.int64) for role, image in ROLES.items()}, {}),
         ({"ihc": section(nuclear=0.5)[0]}, {}),
     ],
 )
@@ -264,6 +267,15 @@ def test_numbers_are_read_as_they_were_typed():
 def test_a_number_names_the_control():
     frame = pd.DataFrame([ROLES] * 2).assign(condition=[0, 0.5])
     assert set(protloc.compare(frame, control=0).changes["condition"]) == {"0.5"}
+
+
+def test_a_folder_can_be_reviewed_after_it_has_moved(three_class_model, empty_folder):
+    tifffile.imwrite("z.tif", np.stack([FIELD.protein] * 5), metadata=None)
+    model = replace(protloc.load_model(three_class_model), path=None)
+    protloc.locate(ROLES | {"protein": "z.tif"}, "out", axes="Z", model=model)
+    (empty_folder / "kept").mkdir()
+    run = FinishedRun((empty_folder / "out").rename("kept/first"))
+    assert run.model() and run.field(0)
 
 
 def test_the_version_is_the_installed_one():

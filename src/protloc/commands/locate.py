@@ -10,7 +10,6 @@ from protloc.evaluation.agreement import agreement
 from protloc.io.inputs import Input, open_input
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
-from protloc.model.file import STARTER
 from protloc.model.model import Model
 from protloc.pipeline.attention import attention_maps
 from protloc.pipeline.planning import model_and_plan
@@ -131,7 +130,7 @@ def _locate(
         write_locate_report(
             run, found.images, found.cells, proteins, found.frames, score, prototypes, attention
         )
-        model_file = None if model is None or model.path == STARTER else str(model.path)
+        model_file = output.model_file(model)
         folder.finish(
             model=run.model, model_file=model_file, notes=[*alarms, *cautions, *run.notes]
         )

@@ -28,6 +28,7 @@ from protloc.model.model import Model
 from protloc.pipeline.segmented import Segmented
 from protloc.pipeline.settings import Settings
 from protloc.runs.folder import RECORD
+from protloc.runs.input_copy import SHEET
 from protloc.runs.masks import MaskStore
 from protloc.runs.tables import TEXTS, changed_file, finished_record, read_images
 
@@ -45,7 +46,9 @@ class FinishedRun:
         self.record = finished_record(self.path)
         identity = self.record["identity"]
         self._written = self._stamp()
-        self.input = as_path(identity["input"] if images is None else images, "images")
+        # A copy of input that was in memory moves with the folder.
+        own = self.path / SHEET if "content" in identity else identity["input"]
+        self.input = as_path(own if images is None else images, "images")
         #: What `Model.summary` said of the model that made the calls, if one did.
         self.model_summary: dict[str, Any] = self.record.get("model") or {}
         read = ReadOptions(**{each.name: identity.get(each.name) for each in fields(ReadOptions)})
@@ -76,7 +79,8 @@ class FinishedRun:
             if path:
                 raise InputError("No model made this run", "Leave out --model.", self.path)
             return None
-        path = path or self.record["model_file"]
+        # The file of a model that was in memory is named from the folder, and others absolutely.
+        path = path or (self.record["model_file"] and self.path / self.record["model_file"])
         if path and not Path(path).is_file():
             cause = "The model of this run is no longer there"
             raise InputError(cause, "If it has moved, give it with --model.", path)

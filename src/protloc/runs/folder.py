@@ -18,7 +18,7 @@ from protloc.io.tables import read_csv, write_csv
 from protloc.pipeline.rows import OK
 from protloc.pipeline.settings import Settings
 from protloc.runs.feature_file import FEATURE_FILE
-from protloc.runs.input_copy import SHEET, content_digest, write_input
+from protloc.runs.input_copy import SHEET, axes_of_copy, content_digest, write_input
 
 RECORD = "run.json"
 #: All that a command may write, apart from the label store, which no run ever replaces.
@@ -62,8 +62,7 @@ class ResultFolder:
         identity = {"command": command, "input": str(sheet.source), **settings.record(), **choices}
         if sheet.in_memory:
             identity |= {"input": str(self.path / SHEET), "content": content_digest(sheet)}
-            if all(row.arrays for row in sheet.rows()):  # The copies name their own axes.
-                identity["axes"] = None
+            identity["axes"] = axes_of_copy(sheet, settings.read.axes)
         self.record: dict[str, Any] = {
             "identity": json.loads(json.dumps(identity)),
             "finished": None,

@@ -1,12 +1,14 @@
 """A copy of input that has no files of its own, so that its run can be reviewed and repeated."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from protloc.core.caching import digest
-from protloc.io.sheets.columns import holds_files
+from protloc.core.errors import SetupError
+from protloc.io.formats.axes import parse_axes
+from protloc.io.sheets.columns import IMAGE_COLUMNS, holds_files
 from protloc.io.sheets.sheet import Sheet
-from protloc.io.sheets.writer import write_sheet
+from protloc.io.sheets.writer import with_paths_from
+from protloc.io.tables import write_csv
 
 FOLDER = "input-copy"
 SHEET, MODEL = f"{FOLDER}/sheet.csv", f"{FOLDER}/run.model"
@@ -22,13 +24,23 @@ def content_digest(sheet: Sheet) -> str:
     )
 
 
+def axes_of_copy(sheet: Sheet, axes: str | None) -> str | None:
+    """Copied arrays name their own axes, so the option is kept only for the sheet's files."""
+    if sheet.table.filter(IMAGE_COLUMNS).isin(["", *sheet.arrays]).all(axis=None):
+        return None
+    try:
+        parse_axes(axes or "")
+    except SetupError:  # Such as YXC, which only an array can have.
+        return None
+    return axes
+
+
 def write_input(sheet: Sheet, folder: Path) -> None:
-    """The sheet, and a TIFF for each of its arrays."""
-    files = {name: folder / FOLDER / f"{name.replace(' ', '_')}.tif" for name in sheet.arrays}
-    for name, path in files.items():
-        sheet.arrays[name].write(path)
-    paths = {name: str(path.resolve()) for name, path in files.items()}
-    table = sheet.table.copy()
+    """The sheet, and a TIFF for each of its arrays. Its paths hold wherever the folder is moved."""
+    files = {name: f"{name.replace(' ', '_')}.tif" for name in sheet.arrays}
+    for name, file in files.items():
+        sheet.arrays[name].write(folder / FOLDER / file)
+    table = with_paths_from(sheet, None).table
     for column in filter(holds_files, table):
-        table[column] = [paths.get(text, text) for text in table[column]]
-    write_sheet(replace(sheet, table=table), folder / SHEET)
+        table[column] = list(map(files.get, sheet.table[column], table[column]))
+    write_csv(table, folder / SHEET)

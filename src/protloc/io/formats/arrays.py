@@ -55,7 +55,8 @@ class ImageArray:
         """As a TIFF that is read back as the same image."""
         import tifffile
 
-        axes = "".join(axis for axis in "TZCYXS" if axis in self.axes)
+        # The planes keep their order, in which the run's `axes` may be applied to them again.
+        axes = re.sub("[YXS]", "", self.axes) + ("YXS" if "S" in self.axes else "YX")
         with atomic_path(path) as partial:
             tifffile.imwrite(
                 partial,
