@@ -19,7 +19,7 @@ from protloc.io.inputs import open_input
 from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import write_csv
 from protloc.learning.classifier import Classifier
-from protloc.model.file import load_model, save_model
+from protloc.model.file import load_model, write_model
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.model.training import Trainer
@@ -92,7 +92,7 @@ def learn_time(sheet: Sheet, old: Model, folder: Path) -> str:
         name: str(sheet.folder) + "/" + table[name] for name in table if name.endswith("_image")
     }
     write_csv(table.assign(**files), folder / "new.csv")
-    save_model(old, folder / "old.model")
+    write_model(old, folder / "old.model")
     lines = [
         "| `protloc learn` from | Examples in the model, copies included | Wall time | CPU time |",
         "|---|---|---|---|",

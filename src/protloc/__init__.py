@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from protloc.commands.scan import scan
     from protloc.commands.segment import segment
     from protloc.commands.train import train
-    from protloc.model.file import load_model
+    from protloc.model.file import load_model, save_model
     from protloc.model.model import Model
     from protloc.runs.result import Result
     from protloc.webapp.review import review
@@ -44,6 +44,7 @@ __all__ = [
     "locate",
     "measure",
     "review",
+    "save_model",
     "scan",
     "segment",
     "train",
@@ -63,6 +64,7 @@ _MODULES = {
     "locate": "commands.locate",
     "measure": "commands.measure",
     "review": "webapp.review",
+    "save_model": "model.file",
     "scan": "commands.scan",
     "segment": "commands.segment",
     "train": "commands.train",

@@ -15,7 +15,7 @@ from protloc.cli.app import app
 from protloc.core.table import FeatureTable
 from protloc.io.rendering import data_uri
 from protloc.io.tables import read_csv, write_csv
-from protloc.model.file import load_model, save_model
+from protloc.model.file import load_model, write_model
 from protloc.model.portraits import cell_thumbnail
 from protloc.model.training import Trainer
 from protloc.runs.finished import FinishedRun
@@ -92,7 +92,7 @@ def test_a_cell_labelled_again_replaces_its_older_example(screen, result, tmp_pa
 def test_decoys_and_least_confidence_stay(screen, result, tmp_path):
     old = load_model(screen.model)
     old.classifier.set_params(decoys=("Nucleoplasm",), min_confidence=0.3)
-    save_model(old, tmp_path / "decoy.model")
+    write_model(old, tmp_path / "decoy.model")
     label(result, N1=NEW, N2=NEW)
     model = learned(tmp_path / "decoy.model", result, tmp_path / "new.model")
     assert model.classifier.named_classes == ("Cytosol", NEW)
@@ -150,7 +150,7 @@ def test_treatments_are_not_learned_as_locations(screen, tmp_path):
 def test_stored_features_serve_only_if_they_were_measured_alike(screen, result, tmp_path):
     label(result, N1=NEW, N2=NEW)
     old = load_model(screen.model)
-    save_model(replace(old, imaging=replace(old.imaging, scale=3.0)), tmp_path / "other.model")
+    write_model(replace(old, imaging=replace(old.imaging, scale=3.0)), tmp_path / "other.model")
     with pytest.raises(InputError, match=r"no longer there.*--images"):
         learned(tmp_path / "other.model", result, tmp_path / "a.model", images=tmp_path / "gone")
     stored = learned(screen.model, result, tmp_path / "a.model").memory

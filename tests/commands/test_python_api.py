@@ -278,5 +278,20 @@ def test_a_folder_can_be_reviewed_after_it_has_moved(three_class_model, empty_fo
     assert run.model() and run.field(0)
 
 
+def test_a_model_is_saved_later_and_over_no_file_unasked(empty_folder):
+    model = protloc.learn("starter", ROLES | {"location": "Blobs"}).model
+    assert protloc.save_model(model, "my.model").path == empty_folder / "my.model"
+    expected = protloc.locate(ROLES, model=model).cells
+    assert_frame_equal(protloc.locate(ROLES, model="my.model").cells, expected)
+    with pytest.raises(protloc.InputError, match="exists"):
+        protloc.save_model(model, "my.model")
+    protloc.save_model(model, "my.model", overwrite=True)
+    (empty_folder / "notes.txt").write_text("mine")
+    with pytest.raises(protloc.InputError, match="is no model"):
+        protloc.save_model(model, "notes.txt", overwrite=True)
+    with pytest.raises(protloc.InputError, match="of type str"):
+        protloc.save_model("my.model", model)
+
+
 def test_the_version_is_the_installed_one():
     assert protloc.__version__ == version("protloc")

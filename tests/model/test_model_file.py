@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import protloc
 from protloc.model import archive as storage
-from protloc.model.file import load_model, save_model
+from protloc.model.file import load_model, write_model
 
 
 def rewritten(model, path, change):
@@ -23,7 +23,7 @@ def rewritten(model, path, change):
 
 
 def test_saving_again_gives_the_same_bytes(three_class_model, tmp_path):
-    save_model(load_model(three_class_model), tmp_path / "again")
+    write_model(load_model(three_class_model), tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == three_class_model.read_bytes()
 
 
@@ -49,7 +49,7 @@ def test_a_failed_write_leaves_the_old_file(three_class_model, tmp_path, monkeyp
     (tmp_path / "old").write_bytes(b"old")
     monkeypatch.setattr(zipfile.ZipFile, "writestr", disk_full)
     with pytest.raises(OSError, match="No space"):
-        save_model(model, tmp_path / "old")
+        write_model(model, tmp_path / "old")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
@@ -87,7 +87,7 @@ def test_damage_is_refused_or_harmless(three_class_model, tmp_path, place, byte)
         model = load_model(tmp_path / "damaged")
     except protloc.InputError:
         return
-    save_model(model, tmp_path / "saved")
+    write_model(model, tmp_path / "saved")
     assert (tmp_path / "saved").read_bytes() == three_class_model.read_bytes()
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from protloc.core.table import FeatureTable
-from protloc.model.file import load_model, save_model
+from protloc.model.file import load_model, write_model
 from training.starter.about import describe
 from training.starter.assembly import assemble
 from training.starter.brush import Brush
@@ -95,7 +95,7 @@ def test_every_cell_is_called_once_and_a_left_out_decoy_is_not_recognised(sample
 
 
 def test_the_saved_model_names_locations_and_no_decoy(sample, tmp_path):
-    save_model(assemble(sample, 9, 0), tmp_path / "model")
+    write_model(assemble(sample, 9, 0), tmp_path / "model")
     classifier = load_model(tmp_path / "model").classifier
     calls = classifier.predict(sample.features)
     assert classifier.named_classes == ("Cytosol", "Nucleoli", "Nucleoplasm")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from protloc.model.file import STARTER, save_model
+from protloc.model.file import STARTER, write_model
 from training.starter.assembly import assemble
 from training.starter.fields import plan_shots
 from training.starter.measuring import measure_shots
@@ -24,7 +24,7 @@ def main() -> None:
     print(f"Simulating and measuring {len(shots)} fields from {len(sources)} cells", flush=True)
     sample = measure_shots(shots, sources)
     print(f"Training on {len(sample.features)} simulated cells", flush=True)
-    model = save_model(assemble(sample, len(sources), SEED), options.out)
+    model = write_model(assemble(sample, len(sources), SEED), options.out)
     print(*model.about, sep="\n")
     print(f"Calls need a confidence of {model.classifier.min_confidence}.")
     print(f"Wrote {options.out} ({options.out.stat().st_size / 1e6:.2f} MB)")

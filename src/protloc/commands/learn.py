@@ -20,7 +20,7 @@ from protloc.io.inputs import Input, open_input
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.changed_calls import ChangedCalls
-from protloc.model.file import as_model, new_model_path, save_model
+from protloc.model.file import as_model, new_model_path, write_model
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.model.training import Trainer, TrainingSet
@@ -134,7 +134,7 @@ def _learn(old: Model | None, source: Source, path: Path | None, seed: int) -> R
     trainer, training_set, measured, warnings, cells = source
     new = trainer.teach(training_set, seed)
     if path:
-        new = save_model(new, path)
+        new = write_model(new, path)
     summary = [f"Learned these cells: {training_set.describe()}."]
     if old:
         known = old.classifier.named_classes

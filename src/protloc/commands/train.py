@@ -14,7 +14,7 @@ from protloc.core.files import PathLike
 from protloc.io.inputs import Input, open_input
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
-from protloc.model.file import new_model_path, save_model
+from protloc.model.file import new_model_path, write_model
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.model.training import Trainer
 from protloc.pipeline.dataset import Dataset
@@ -95,7 +95,7 @@ def _train(sheet: Sheet, path: Path | None, recipe: Recipe, settings: Settings) 
     about = (f"Trained with recipe {recipe.name} on these numbers of images: {listed}.",)
     model, plot = replace(model, about=about), None
     if path:
-        model = save_model(model, path)
+        model = write_model(model, path)
         plot = write_rounds(model.classifier.learner_, path)
     warnings = [
         *swap_warning(sheet, settings.read),

@@ -48,7 +48,37 @@ def new_model_path(out: PathLike, overwrite: bool) -> Path:
     return path
 
 
-def save_model(model: Model, path: Path) -> Model:
+def save_model(model: Model, out: PathLike, *, overwrite: bool = False) -> Model:
+    """Write a model to a file, such as one that `train` or `learn` made without `out`.
+
+    Parameters
+    ----------
+    model : Model
+        The `model` of a result, or what `load_model` returns.
+    out : path
+        The model file.
+    overwrite : bool
+        Replace a model that is there. No other kind of file is ever replaced.
+
+    Returns
+    -------
+    Model
+        The same model, which now knows its file.
+
+    Examples
+    --------
+    >>> import protloc
+    >>> model = protloc.train(protloc.example_sheet().iloc[[0, 6]], features="baseline").model
+    >>> protloc.save_model(model, "my.model")
+    <Model my.model: Cytosol, Nucleoli>
+    """
+    if not isinstance(model, Model):
+        cause = f"The model is of type {type(model).__name__}"
+        raise SetupError(cause, "Give the `model` of a result of `train` or `learn`.")
+    return write_model(model, new_model_path(out, overwrite))
+
+
+def write_model(model: Model, path: Path) -> Model:
     """Write the file atomically, and give the model as it is known from now on."""
     content = {
         "format": FORMAT,

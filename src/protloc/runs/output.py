@@ -17,7 +17,7 @@ from protloc.io.fields import read_fields
 from protloc.io.options import ReadOptions
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.archive import encode
-from protloc.model.file import STARTER, save_model
+from protloc.model.file import STARTER, write_model
 from protloc.model.model import Model
 from protloc.pipeline.calls import call_row, cells_table, images_table
 from protloc.pipeline.dataset import Dataset
@@ -44,7 +44,7 @@ class Output:
         """A model that has no file gets one in the folder, so that the run can be reviewed."""
         if self.path is None or model is None or model.path:
             return model
-        return save_model(model, self.path / MODEL)
+        return write_model(model, self.path / MODEL)
 
     def model_file(self, model: Model | None) -> str | None:
         """Where `run.json` says that the model is. The folder's own copy moves with it."""

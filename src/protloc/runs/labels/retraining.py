@@ -16,7 +16,7 @@ from protloc.core.text import count_of
 from protloc.learning.clusters import candidate_patterns
 from protloc.learning.predictions import call_columns
 from protloc.model.changed_calls import ChangedCalls
-from protloc.model.file import load_model, save_model
+from protloc.model.file import load_model, write_model
 from protloc.model.model import Model
 from protloc.model.training import Trainer
 from protloc.runs.finished import FinishedRun
@@ -54,7 +54,7 @@ def retrain(
     model = trainer.teach(training_set, seed)
     test = held_out_test(found, trainer, seed, lambda done: progress("Testing", done))
     path = run.path / FOLDER / f"model-{max(_numbers(run), default=0) + 1}.model"
-    model = save_model(model, path)
+    model = write_model(model, path)
     calls, problems = _calls(run, model, progress)
     changed = ChangedCalls.between(
         run.cells["predicted"] if run.model_summary else [""] * len(calls), calls["predicted"]
