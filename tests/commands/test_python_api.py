@@ -293,5 +293,10 @@ def test_a_model_is_saved_later_and_over_no_file_unasked(empty_folder):
         protloc.save_model("my.model", model)
 
 
+def test_a_result_shows_how_its_input_was_read():
+    result = protloc.locate(ROLES | {"actin": "actin.tif"})
+    assert "Note: The column `actin` lists images but has no role" in repr(result)
+
+
 def test_the_version_is_the_installed_one():
     assert protloc.__version__ == version("protloc")

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from protloc.commands.reporting import run_for_report
+from protloc.commands.reporting import reading_notes, run_for_report
 from protloc.comparison.analysis import analyse, result_tables
 from protloc.comparison.cells import call_cells, learned_images
 from protloc.comparison.design import read_design
@@ -153,6 +153,7 @@ def _compare(
         changes=tables["changes"],
         summary=(*reading, *compare_summary(findings)),
         warnings=(*alarms, *warnings),
+        notes=reading_notes(sheet, notes),
         masks=output.result_masks(),
         _load_features=partial(FeatureLayout(sheet, plan).table, cells.copy(), features),
     )

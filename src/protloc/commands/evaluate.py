@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from protloc.commands.reporting import run_for_report
+from protloc.commands.reporting import reading_notes, run_for_report
 from protloc.core.caching import caching
 from protloc.core.cells import Unit
 from protloc.core.files import PathLike, as_path
@@ -124,10 +124,10 @@ def _evaluate(
     images = scored_images(validation)
     cells = cells_table([call.cells for call in validation.calls])
     measured, alarms = dataset_result(dataset, output), swap_warning(sheet, settings.read)
+    notes = [note for row in dataset.rows for note in row.notes]
     if folder := output.folder:
         folder.write_tables(images=images, cells=cells)
         write_json(metrics, folder.path / "metrics.json")
-        notes = (note for row in dataset.rows for note in row.notes)
         run = run_for_report(folder, sheet, dataset.plan, notes, alarms)
         folds, classifier = validation.split.folds, validation.classifier
         last_fold = cells[folds[cells["row"] - 1] == folds.max()]
@@ -141,6 +141,7 @@ def _evaluate(
         metrics=metrics,
         summary=evaluate_summary(metrics),
         warnings=(*alarms, *shortcut_warning(metrics), *metrics["caveats"]),
+        notes=reading_notes(sheet, notes),
     )
 
 

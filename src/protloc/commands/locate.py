@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from protloc.commands.reporting import run_for_report, unplaced_warning
+from protloc.commands.reporting import reading_notes, run_for_report, unplaced_warning
 from protloc.core.caching import caching
 from protloc.core.cells import Unit
 from protloc.core.files import PathLike
@@ -141,6 +141,7 @@ def _locate(
         proteins,
         summary=(*locate_summary(proteins), *score),
         warnings=(*alarms, *cautions, *locate_warnings(proteins), *unplaced_warning(sheet)),
+        notes=reading_notes(sheet, found.notes),
         masks=output.result_masks(),
         _load_features=output.feature_loader(found.features),
     )

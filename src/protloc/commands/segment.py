@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from protloc.commands.reporting import run_for_report
+from protloc.commands.reporting import reading_notes, run_for_report
 from protloc.core.caching import caching
 from protloc.core.cells import Unit
 from protloc.core.files import PathLike
@@ -88,6 +88,7 @@ def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, output: Outp
         cells,
         summary=(cells_found(images, plan.unit or "cell"),),
         warnings=alarms,
+        notes=reading_notes(sheet, found.notes),
         masks=output.result_masks(),
         _load_features=output.feature_loader(found.features),
     )

@@ -38,6 +38,8 @@ class Result:
         What `train` or `learn` made.
     summary, warnings : tuple of str
         The answer in a few sentences, and what must be known before it is believed.
+    notes : tuple of str
+        What was decided in reading the input, such as which channel is which.
     """
 
     path: Path | None
@@ -48,6 +50,7 @@ class Result:
     metrics: dict[str, Any] = field(default_factory=dict)
     summary: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     masks: Sequence[dict[str, Any]] = ()
     model: Model | None = None
     #: A plate's features fill gigabytes, so they are loaded when they are asked for.
@@ -65,7 +68,8 @@ class Result:
     def _sentences(self) -> list[str]:
         failures = self.failed["status"]
         failed = [f"{len(failures)} of {len(self.images)} rows {s}" for s in failures.head(1)]
-        return [*self.summary, *(f"Mind: {text}" for text in (*self.warnings, *failed))]
+        warnings = [f"Mind: {text}" for text in (*self.warnings, *failed)]
+        return [*self.summary, *warnings, *(f"Note: {text}" for text in self.notes)]
 
     def __repr__(self) -> str:
         return "\n  ".join([f"Result in {self.path or 'memory'}", *self._sentences()])
