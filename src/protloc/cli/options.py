@@ -38,6 +38,11 @@ READING: dict[str, tuple[type, str, str]] = {
     "pixel_size_um": (float, "N", "A pixel's width in µm, where the sheet does not give it."),
 }
 RUNNING: dict[str, tuple[type, str, str]] = {
+    "background": (
+        str,
+        "N|FILE",
+        "The protein's background: a level, or an image with no cells. Default: bare glass.",
+    ),
     "unmixing": (str, "density|linear", "How tissue stains are separated. Default: density."),
     "unit": (
         str,

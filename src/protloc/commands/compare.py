@@ -21,6 +21,7 @@ from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet, how_to_add_columns
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
+from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.planning import model_and_plan, survey
 from protloc.pipeline.proteins import protein_names
 from protloc.pipeline.rows import Plan
@@ -28,6 +29,7 @@ from protloc.pipeline.settings import Channels, Settings
 from protloc.pipeline.swaps import swap_warning
 from protloc.report.compare import write_compare_report
 from protloc.report.compare_wording import compare_summary, design_warnings
+from protloc.report.wording import measuring_warnings
 from protloc.runs.feature_file import FeatureLayout
 from protloc.runs.output import Output, model_identity
 from protloc.runs.result import Result
@@ -45,6 +47,7 @@ def compare(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -65,7 +68,9 @@ def compare(
         its dose 0, or else with its first time point.
     model : Model or path, optional
         As for `locate`.
-    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+    channels, axes, z, pattern, plate_map, pixel_size_um, background, unmixing
+        As for `locate`.
+    unit, jobs, scheduler, seed
         As for `locate`.
     overwrite : bool
         Replace what another run has written to `out`.
@@ -114,6 +119,7 @@ def _compare(
     output = Output(
         out, "compare", sheet, settings, control=design.control, model=model_identity(model)
     )
+    plan = with_backgrounds(plan, sheet, settings)
     call = partial(call_cells, sheet, replace(plan, with_masks=True), settings, masks=output.masks)
     proteins = protein_names(sheet).tolist()
     classifiers, needed = unseen_classifiers(model, proteins, settings.seed) if model else ([], [])
@@ -138,6 +144,7 @@ def _compare(
         *design_warnings(findings, how_to_add_columns(sheet)),
         *design.warnings,
         *cautions,
+        *measuring_warnings(images),
         *seen_warnings(needed, set(learned.values())),
     )
     tables, alarms = result_tables(findings, design), swap_warning(sheet, plan.read)

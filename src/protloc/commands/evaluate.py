@@ -44,6 +44,7 @@ def evaluate(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -69,7 +70,9 @@ def evaluate(
         Also leave each location out in turn, to see whether it is found to be new.
     learning_curve : bool
         Also train on smaller shares of the images.
-    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+    channels, axes, z, pattern, plate_map, pixel_size_um, background, unmixing
+        As for `locate`.
+    unit, jobs, scheduler, seed
         As for `locate`.
     overwrite : bool
         Replace what another run has written to `out`.

@@ -12,13 +12,14 @@ from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.model import Model
 from protloc.pipeline.attention import attention_maps
+from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.planning import model_and_plan
 from protloc.pipeline.proteins import proteins_table
 from protloc.pipeline.settings import Channels, Settings
 from protloc.pipeline.swaps import swap_warning
 from protloc.report.galleries import attention_gallery
 from protloc.report.locate import write_locate_report
-from protloc.report.wording import locate_summary, locate_warnings
+from protloc.report.wording import locate_summary, locate_warnings, measuring_warnings
 from protloc.runs.output import Output, model_identity
 from protloc.runs.patterns import cluster_column
 from protloc.runs.result import Result
@@ -36,6 +37,7 @@ def locate(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -68,6 +70,9 @@ def locate(
         A table of wells to join to the sheet.
     pixel_size_um : float, optional
         A pixel's width, where the sheet does not give it. It overrules the files' own.
+    background : float or path, optional
+        The protein channel's level where there is no cell, or an image with no cells. By default
+        it is taken from the bare glass of the field, or else of its plate.
     unmixing : {"density", "linear"}
         How tissue stains are separated.
     unit : {"cell", "image"}, optional
@@ -108,6 +113,7 @@ def _locate(
     model, plan, cautions = model_and_plan(given, sheet, settings)
     output = Output(out, "locate", sheet, settings, model=model_identity(model))
     model = output.keep_model(model)
+    plan = with_backgrounds(plan, sheet, settings)
     classifier = model.classifier if model else None
     found = screen(sheet, replace(plan, with_masks=True), settings, output.masks, classifier)
     if found.features is not None:
@@ -115,7 +121,10 @@ def _locate(
     proteins = proteins_table(sheet, found.images, found.cells, found.pooled, classifier)
     if folder := output.folder:
         folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
-    alarms = swap_warning(sheet, plan.read)
+    alarms, cautions = (
+        swap_warning(sheet, plan.read),
+        (*cautions, *measuring_warnings(found.images)),
+    )
     score = (
         agreement(sheet.texts("location"), found.images, classifier.named_classes)
         if classifier

@@ -29,6 +29,7 @@ def measure(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -46,7 +47,9 @@ def measure(
         The folder for `features.parquet`, tables, masks and report. Without it, nothing is written.
     features : str or list of str, optional
         Feature sets. By default those of the default recipe.
-    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+    channels, axes, z, pattern, plate_map, pixel_size_um, background, unmixing
+        As for `locate`.
+    unit, jobs, scheduler, seed
         As for `locate`.
     overwrite : bool
         Replace what another run has written to `out`.

@@ -9,12 +9,13 @@ from protloc.core.files import PathLike
 from protloc.io.inputs import Input, open_input
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
+from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.rows import Plan
 from protloc.pipeline.settings import Channels, Settings
 from protloc.pipeline.swaps import swap_warning
 from protloc.report.outlines import write_outline_report
-from protloc.report.wording import cells_found
+from protloc.report.wording import cells_found, measuring_warnings
 from protloc.runs.output import Output
 from protloc.runs.result import Result
 from protloc.runs.screening import screen
@@ -30,6 +31,7 @@ def segment(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -45,7 +47,9 @@ def segment(
         As for `locate`.
     out : path, optional
         The folder for the tables, masks and report. Without it, nothing is written.
-    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+    channels, axes, z, pattern, plate_map, pixel_size_um, background, unmixing
+        As for `locate`.
+    unit, jobs, scheduler, seed
         As for `locate`.
     overwrite : bool
         Replace what another run has written to `out`.
@@ -73,11 +77,12 @@ def segment(
 
 def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, output: Output) -> Result:
     """Carry out the plan. A folder gets the tables and a report of the outlines."""
+    plan = with_backgrounds(plan, sheet, settings)
     found = screen(sheet, replace(plan, with_masks=True), settings, output.masks)
     images, cells = (table.assign(predicted="") for table in (found.images, found.cells))
     if folder := output.folder:
         folder.write_tables(images=images, cells=cells)
-    alarms = swap_warning(sheet, plan.read)
+    alarms = (*swap_warning(sheet, plan.read), *measuring_warnings(images))
     if folder:
         run = run_for_report(folder, sheet, plan, found.notes, alarms)
         write_outline_report(run, images, cells)

@@ -39,6 +39,7 @@ def train(
     pattern: str | None = None,
     plate_map: PathLike | None = None,
     pixel_size_um: float | None = None,
+    background: float | PathLike | None = None,
     unmixing: Unmixing = "density",
     unit: Unit | None = None,
     jobs: int | None = None,
@@ -60,7 +61,9 @@ def train(
         Feature sets, in place of the recipe's.
     learner : str, optional
         A learner, in place of the recipe's.
-    channels, axes, z, pattern, plate_map, pixel_size_um, unmixing, unit, jobs, scheduler, seed
+    channels, axes, z, pattern, plate_map, pixel_size_um, background, unmixing
+        As for `locate`.
+    unit, jobs, scheduler, seed
         As for `locate`.
     overwrite : bool
         Replace what another run has written to `out`.

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from protloc.comparison.background import with_backgrounds_alike
 from protloc.comparison.design import START, Design, place_cells, repeated_images
 from protloc.comparison.findings import Findings
 from protloc.comparison.imaging_check import ImagingCheck
@@ -49,7 +50,7 @@ def analyse(
     """
     placed, time_label = place_cells(all_cells, design, sheet)
     repeated = repeated_images(placed)
-    cells = placed[placed["counted"] & ~repeated]
+    cells = with_backgrounds_alike(placed[placed["counted"] & ~repeated])
     values = features[cells.index]
     scores = [SCORE_PREFIX + name for name in classifiers[0].named_classes] if classifiers else []
     is_tissue = plan.imaging is not None and plan.imaging.is_tissue
@@ -64,7 +65,7 @@ def analyse(
         name: classifiers[row - 1] for row, name in design.rows["protein"].items() if classifiers
     }
     imaging_check = ImagingCheck(list(sheet.rows()), plan, by_protein, experiment, cells, seed)
-    levels = imaging_check.level_effects()
+    levels, bleeding = imaging_check.level_effects()
     measures = [RATIO, *scores, PROFILE] if values.shape[1] else [RATIO, *scores]
     changes = with_directions(with_untested(find_changes(levels), design, placed, measures))
     moves = moves_table(changes, cells, design.control)
@@ -77,6 +78,7 @@ def analyse(
         time_label=time_label,
         cells=cells,
         repeated_rows=placed.loc[repeated, "row"].unique().tolist(),
+        bleeding=bleeding,
         changes=changes,
         moves=moves,
         levels=levels,

@@ -6,6 +6,7 @@ import pandas as pd
 from protloc.core.locations import ARTEFACT, NO_SIGNAL
 from protloc.io.sheets.sheet import Sheet
 from protloc.learning.classifier import Classifier
+from protloc.measurement.flags import cell_flags
 from protloc.model.model import Model
 from protloc.pipeline.calls import call_row, cells_table, images_table
 from protloc.pipeline.rows import Plan, measure_rows
@@ -30,7 +31,7 @@ def call_cells(
     if len(cells):
         # A protein that gathers in one place saturates first: these may be the cells that moved.
         real = (cells["compartment"] != NO_SIGNAL) & (cells["predicted"] != ARTEFACT)
-        cells["counted"] |= real & (cells["flags"] == "saturated")
+        cells["counted"] |= real & (cells["flags"].map(cell_flags) == "saturated")
     return images, cells, np.concatenate(features or [np.empty((0, 0), np.float32)]), list(notes)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from protloc.core.field import Image, Mask, Role
+from protloc.core.field import Field, Image, Mask, Role
 from protloc.core.filters import gaussian
 from protloc.measurement.flags import edge_width
 from protloc.pipeline.segmented import Segmented
@@ -25,9 +25,19 @@ _ENOUGH_EDGES = 40
 
 #: Fields, each with its cells that count.
 Sample = list[tuple[Segmented, pd.DataFrame]]
-#: From a field to the channels that replace its own.
-Degradation = Callable[[Segmented], Mapping[Role, Image]]
-Trial = tuple[Sample, Degradation]
+Degradation = Callable[[Segmented], Field]
+#: What is done to one side, or to each of the two.
+Trial = list[tuple[Sample, Degradation]]
+
+
+def differs(one: pd.Series, other: pd.Series, least: float = 0) -> bool:
+    """Whether two means differ by more than `least`, and by more than cells vary by chance."""
+    return bool(abs(one.mean() - other.mean()) > max(least, 2 * np.hypot(one.sem(), other.sem())))
+
+
+def with_channels(segmented: Segmented, channels: Mapping[Role, np.ndarray]) -> Field:
+    changed = {role: image.astype(np.float32) for role, image in channels.items()}
+    return replace(segmented.field, channels={**segmented.field.channels, **changed})
 
 
 def trials(dim: Sample, bright: Sample, factor: float, rng: np.random.Generator) -> Iterator[Trial]:
@@ -37,17 +47,17 @@ def trials(dim: Sample, bright: Sample, factor: float, rng: np.random.Generator)
     """
     yield _noise_trial(dim, bright, rng)
     if factor > _NOTABLE:
-        yield bright, partial(_hazier, factor=factor)
+        yield [(bright, partial(_hazier, factor=factor))]
     widths = _edge_widths(dim), _edge_widths(bright)
     for sharp, own, wanted in ((dim, *widths), (bright, *widths[::-1])):
         # Nuclei vary, and a blur for every chance difference would hide real changes of pattern.
-        if wanted.mean() - own.mean() > 2 * np.hypot(wanted.sem(), own.sem()):
-            yield sharp, partial(_softer, sigma=_missing_blur(sharp, wanted.mean()), rng=rng)
+        if wanted.mean() > own.mean() and differs(wanted, own):
+            yield [(sharp, partial(_softer, sigma=_missing_blur(sharp, wanted.mean()), rng=rng))]
 
 
 def clipping_trial(other: Sample, saturated: Sample, factor: float) -> Trial:
     """`other`, clipped like the side that looks `factor` times as bright."""
-    return other, partial(_clipped, ceiling=_ceiling(other, saturated, factor))
+    return [(other, partial(_clipped, ceiling=_ceiling(other, saturated, factor)))]
 
 
 def _smooth(segmented: Segmented) -> Image:
@@ -92,7 +102,7 @@ def _noise_trial(one: Sample, other: Sample, rng: np.random.Generator) -> Trial:
     quiet, noisy = (one, other) if excess.sum() > 0 else (other, one)
     missing = np.sqrt(np.maximum(excess * np.sign(excess.sum()), 0))
     on_black = np.median([_black(each.field.channels["protein"]).mean() for each, _ in noisy])
-    return quiet, partial(_noisier, noise=missing, on_black=on_black > _CUT_OUT, rng=rng)
+    return [(quiet, partial(_noisier, noise=missing, on_black=on_black > _CUT_OUT, rng=rng))]
 
 
 def _black(image: Image) -> Mask:
@@ -101,18 +111,23 @@ def _black(image: Image) -> Mask:
 
 def _noisier(
     segmented: Segmented, noise: np.ndarray, on_black: bool, rng: np.random.Generator
-) -> dict[Role, Image]:
+) -> Field:
     image = segmented.field.channels["protein"]
     spread = _signal(segmented) * np.interp(_levels(segmented), range(_LEVELS), noise)
     if on_black:
         spread[_black(image)] = 0
-    return {"protein": image + spread * rng.standard_normal(image.shape, np.float32)}
+    return with_channels(
+        segmented, {"protein": image + spread * rng.standard_normal(image.shape, np.float32)}
+    )
 
 
-def _hazier(segmented: Segmented, factor: float) -> dict[Role, Image]:
+def _hazier(segmented: Segmented, factor: float) -> Field:
     """With the unspecific signal that it would show if it were `factor` times dimmer."""
     haze = segmented.table["intensity"].mean() * min(_HAZE * (factor - 1), _MOST_HAZE)
-    return {"protein": segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)}
+    return with_channels(
+        segmented,
+        {"protein": segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)},
+    )
 
 
 def _edge_widths(sample: Sample, sigma: float = 0) -> pd.Series:
@@ -133,8 +148,11 @@ def _missing_blur(sharp: Sample, wanted: float) -> float:
     return float(_BLURS[enough])
 
 
-def _softer(segmented: Segmented, sigma: float, rng: np.random.Generator) -> dict[Role, Image]:
-    return {role: _defocused(image, sigma, rng) for role, image in segmented.field.channels.items()}
+def _softer(segmented: Segmented, sigma: float, rng: np.random.Generator) -> Field:
+    return with_channels(
+        segmented,
+        {role: _defocused(image, sigma, rng) for role, image in segmented.field.channels.items()},
+    )
 
 
 def _defocused(image: Image, sigma: float, rng: np.random.Generator) -> Image:
@@ -158,6 +176,6 @@ def _ceiling(other: Sample, saturated: Sample, factor: float) -> float:
     return float(top / gain)
 
 
-def _clipped(segmented: Segmented, ceiling: float) -> dict[Role, Image]:
+def _clipped(segmented: Segmented, ceiling: float) -> Field:
     excess = np.maximum(segmented.clean.channels["protein"] - ceiling, 0)
-    return {"protein": segmented.field.channels["protein"] - excess}
+    return with_channels(segmented, {"protein": segmented.field.channels["protein"] - excess})

@@ -23,6 +23,8 @@ class Findings:
     cells: pd.DataFrame
     #: Rows that were left out because an earlier one of their kind has the same image.
     repeated_rows: list[int]
+    #: Each protein and condition whose change in the ratio bleed-through could explain.
+    bleeding: list[tuple[str, str]]
     changes: pd.DataFrame
     moves: pd.DataFrame
     levels: pd.DataFrame

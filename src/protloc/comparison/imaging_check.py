@@ -1,7 +1,7 @@
 """How much of a change could be the imaging alone.
 
-No measure depends on gain. But noise, haze, focus and saturation alter texture, scores and the
-nuclear ratio. So some fields of one side are spoiled to match the other, and measured again.
+There is one rule. Where the two sides of a comparison differ in something other than the protein's
+place, some of their fields are made alike in it and measured again. What that changes is no move.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from protloc.comparison.degradation import Degradation, Sample, clipping_trial, trials
+from protloc.comparison.background import background_margin
+from protloc.comparison.bleeding import Bleeding
+from protloc.comparison.degradation import Degradation, Sample, Trial, clipping_trial, trials
+from protloc.comparison.outline_trials import crowding_differs, outline_trials
 from protloc.core.cells import FIELD
 from protloc.core.progress import progress
+from protloc.io.fields import read_fields
 from protloc.io.sheets.sheet import Row
 from protloc.learning.classifier import Classifier
 from protloc.pipeline.features import field_features
-from protloc.pipeline.rows import Plan, segment_row
+from protloc.pipeline.rows import Plan
 from protloc.pipeline.segmented import Segmented
 from protloc.stats.changes import (
     CANDIDATE,
@@ -38,6 +42,7 @@ _NEAR_HIT = 0.2
 _ENOUGH_CELLS, _ENOUGH_PIXELS = 40, 3e7
 # Real noise, haze and blur are not exactly those that are added.
 _SAFETY = 1.5
+_SIDE = 2048
 
 
 @dataclass(frozen=True)
@@ -51,36 +56,50 @@ class ImagingCheck:
     cells: pd.DataFrame
     seed: int
 
-    def level_effects(self) -> pd.DataFrame:
-        """The experiment's effects, each tested for what exceeds the differences in imaging."""
-        effects = level_effects(self.experiment)
-        allowances = self._allowances(effects)
-        return level_effects(self.experiment, allowances) if allowances else effects
+    def level_effects(self) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+        """The experiment's effects, each tested for what exceeds the differences in imaging.
 
-    def _allowances(self, effects: pd.DataFrame) -> dict[tuple[str, str], Allowance]:
+        With them comes each protein and condition whose ratio bleed-through could have changed.
+        """
+        effects = level_effects(self.experiment)
         levels = _suspects(effects).to_dict("records")
         found: dict[tuple[str, str], list[Allowance]] = {}
-        for level in progress(levels, len(levels), "Checking noise and focus"):
-            found.setdefault((level["protein"], level["condition"]), []).append(
-                self._allowance(level)
-            )
-        return {key: self._joined(np.maximum, each) for key, each in found.items()}
+        bleeding: dict[tuple[str, str], bool] = {}
+        for level in progress(levels, len(levels), "Checking the imaging"):
+            key = level["protein"], level["condition"]
+            allowance, could_bleed = self._check(level)
+            found.setdefault(key, []).append(allowance)
+            bleeding[key] = bleeding.get(key, True) and could_bleed
+        if found:
+            allowances = {key: self._combine(np.maximum, each) for key, each in found.items()}
+            effects = level_effects(self.experiment, allowances)
+        return effects, [key for key, could_bleed in bleeding.items() if could_bleed]
 
-    def _joined(self, how: np.ufunc, parts: Sequence[Allowance]) -> Allowance:
-        return {kind: reduce(how, (each[kind] for each in parts)) for kind in self.experiment.kinds}
+    def _combine(self, how: np.ufunc, parts: Sequence[Allowance]) -> Allowance:
+        return {
+            kind: reduce(how, (each.get(kind, np.zeros(())) for each in parts))
+            for kind in self.experiment.kinds
+        }
 
-    def _allowance(self, level: dict) -> Allowance:
+    def _check(self, level: dict) -> tuple[Allowance, bool]:
         dim, bright = cells_of(self.cells, level, self.experiment.control)
         if level["brightness"] < 0:
             dim, bright = bright, dim
-        dim_fields, bright_fields = self._sample(dim), self._sample(bright)
+        sides = dim_fields, bright_fields = self._sample(dim), self._sample(bright)
         rng, factor = np.random.default_rng(self.seed), 2 ** abs(level["brightness"])
-        planned = list(trials(dim_fields, bright_fields, factor, rng))
+        planned = list(trials(*sides, factor, rng))
         if (saturated := bright["flags"].str.contains("saturated")).any():
             planned.append(clipping_trial(dim_fields, self._sample(bright[saturated]), factor))
         elif (saturated := dim["flags"].str.contains("saturated")).any():
             planned.append(clipping_trial(bright_fields, self._sample(dim[saturated]), 1 / factor))
-        return self._joined(np.add, [self._shifts(level["protein"], *each) for each in planned])
+        margin, could_bleed = 0.0, False
+        if not self.experiment.is_tissue:
+            bleed = Bleeding.of(*sides)
+            planned += [*outline_trials(*sides), *bleed.trials()]
+            margin = background_margin(dim, bright, crowding_differs(*sides))
+            could_bleed = bleed.explains_ratio()
+        parts = [self._shifts(level["protein"], trial) for trial in planned]
+        return self._combine(np.add, [*parts, {RATIO: np.array(_SAFETY * margin)}]), could_bleed
 
     def _sample(self, cells: pd.DataFrame) -> Sample:
         """Some of the cells' fields, from as many replicates as may be."""
@@ -88,28 +107,33 @@ class ImagingCheck:
         turns = fields.groupby(["plate", "replicate"]).cumcount().to_numpy()
         by_field, sample = cells.groupby(FIELD), []
         for row, series, frame in fields[FIELD].to_numpy()[turns.argsort(kind="stable")]:
-            for each in segment_row(self.rows[row - 1], self.plan):
-                if (each.field.series + 1, each.field.frame + 1) == (series, frame):
-                    sample.append((each, by_field.get_group((row, series, frame))))
-                    break
+            source = self.rows[row - 1]
+            for field in read_fields(source, self.plan.read, (series - 1, frame - 1)):
+                own = by_field.get_group((row, series, frame))
+                sample.append(_small_and_flat(self.plan.segmented(field, source), own))
             pixels = sum(each.cells.labels.size for each, _ in sample)
             if pixels >= _ENOUGH_PIXELS or sum(len(own) for _, own in sample) >= _ENOUGH_CELLS:
                 break
         return sample
 
-    def _shifts(self, protein: str, sample: Sample, degrade: Degradation) -> Allowance:
-        """An upper bound on the mean change of each measure when these fields are spoiled."""
-        differences: dict[str, list[np.ndarray]] = {kind: [] for kind in self.experiment.kinds}
+    def _shifts(self, protein: str, trial: Trial) -> Allowance:
+        """An upper bound on what the trial changes in the difference between the sides."""
+        sides = [self._changes(protein, *each) for each in trial]
+        return {kind: _upper_bound([side[kind] for side in sides]) for kind in sides[0]}
+
+    def _changes(
+        self, protein: str, sample: Sample, degrade: Degradation
+    ) -> dict[str, list[np.ndarray]]:
+        """Of each measure of each cell."""
+        changes: dict[str, list[np.ndarray]] = {kind: [] for kind in self.experiment.kinds}
         for before, own in sample:
-            degraded = {role: image.astype(np.float32) for role, image in degrade(before).items()}
-            channels = {**before.field.channels, **degraded}
             # Cells are found anew, since their outlines may follow the protein.
-            after = self.plan.segmented(replace(before.field, channels=channels))
+            after = replace(before, field=degrade(before))
             if len(after.table):
                 old, new = (self._measures(protein, each, own) for each in (before, after))
-                for kind, found in differences.items():
+                for kind, found in changes.items():
                     found.append(new[kind] - old[kind])
-        return {kind: _upper_bound(found) for kind, found in differences.items()}
+        return changes
 
     def _measures(
         self, protein: str, segmented: Segmented, cells: pd.DataFrame
@@ -125,6 +149,17 @@ class ImagingCheck:
             if self.classifiers:
                 measures[SCORES] = self.classifiers[protein].predict(features).probability
         return measures
+
+
+def _small_and_flat(segmented: Segmented, cells: pd.DataFrame) -> tuple[Segmented, pd.DataFrame]:
+    """A field that can be degraded: a z-stack's projection, or a large field's part with cells."""
+    field = replace(segmented.field, z_stack=None)
+    if field.is_large:
+        top, left = (max(int(cells[axis].iloc[len(cells) // 2]) - _SIDE // 2, 0) for axis in "yx")
+        field = field.part(np.s_[top : top + _SIDE, left : left + _SIDE])
+        cells = cells.assign(x=cells["x"] - left, y=cells["y"] - top)
+        cells = cells[cells["x"].between(0, _SIDE) & cells["y"].between(0, _SIDE)]
+    return replace(segmented, field=field), cells
 
 
 def _suspects(effects: pd.DataFrame) -> pd.DataFrame:
@@ -147,9 +182,11 @@ def _suspects(effects: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(picks).drop_duplicates(LEVEL)
 
 
-def _upper_bound(differences: list[np.ndarray]) -> np.ndarray:
-    """Infinite if the spoiled cells could not be measured at all."""
-    if not differences:
+def _upper_bound(sides: list[list[np.ndarray]]) -> np.ndarray:
+    """Infinite if the degraded cells could not be measured at all."""
+    if not all(sides):
         return np.array(np.inf)
-    table = pd.DataFrame(np.concatenate(differences))
-    return (_SAFETY * table.mean().abs() + 2 * table.sem().fillna(0)).fillna(np.inf).to_numpy()
+    tables = [pd.DataFrame(np.concatenate(changes)) for changes in sides]
+    shift = reduce(np.subtract, (table.mean() for table in tables))
+    error = np.sqrt(sum(table.sem().fillna(0) ** 2 for table in tables))
+    return (_SAFETY * shift.abs() + 2 * error).fillna(np.inf).to_numpy()

@@ -26,6 +26,8 @@ class Cells:
     #: The nuclear diameter, in pixels, typical of this field: measured where there are nuclei and
     #: otherwise estimated. Lengths taken as shares of it do not depend on magnification.
     scale: float
+    #: How far down and right the protein channel lies from the nuclei, in whole pixels.
+    shift: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -19,11 +19,43 @@ Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
 
+#: A field of more pixels keeps its file's whole numbers, and is worked on piece by piece.
+LARGE_PIXELS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Background:
+    """The protein channel's level where there is no cell."""
+
+    #: A small image, to be stretched over the field.
+    surface: Image
+    #: From the user; from the field's own bare glass, ample or scant; or from other fields of its
+    #: plate. With none of those, `surface` is the field's darkest level, its upper limit: `black`
+    #: if that is too low to matter, and otherwise `unknown`.
+    source: Literal["given", "glass", "scant glass", "plate", "black", "unknown"]
+    #: A well's dark edge, as small as `surface`.
+    edge: Mask | None = None
+    #: For a z-stack: the surface in the planes through the nuclei, if it differs.
+    in_section: Image | None = None
+    #: How much the fields of the plate differ in it.
+    spread: float = 0
+
+
+@dataclass(frozen=True)
+class ZStack:
+    """The planes that a field was projected from."""
+
+    #: Reads a role's planes again, from the bottom.
+    planes: Callable[[Role], Iterator[Image]]
+    #: A hash of each.
+    digests: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Field:
     """One 2-D view of a sample at one time point.
 
-    Channels are finite, share one shape, and keep the file's own units: nothing downstream may
+    Channels are finite, share one shape, and keep the file's own units: no measurement may
     depend on bit depth. Signal is bright on dark, except in `brightfield`.
     """
 
@@ -35,6 +67,11 @@ class Field:
     #: Pixels that were NaN or infinite in the file, and hold their channel's minimum here.
     missing: Mask | None = None
     stain: Stain = FLUORESCENCE
+    #: As read: one that the user or the plate supplies. Once cleaned: the one that was removed.
+    background: Background | None = None
+    z_stack: ZStack | None = None
+    #: The type of the protein channel's stored values, which tells camera settings apart.
+    stored_as: str = ""
     #: Which scene or stage position of its file, and which time point; both count from 0.
     series: int = 0
     frame: int = 0
@@ -50,10 +87,26 @@ class Field:
         height, width = next(iter(self.channels.values())).shape
         return height, width
 
+    def part(self, box: tuple[slice, slice]) -> "Field":
+        """A box of it as a field of its own, which takes its background from its own glass."""
+        masks = {name: getattr(self, name) for name in ("mask", "nucleus_mask", "missing")}
+        return dataclasses.replace(
+            self,
+            channels={role: image[box].astype(np.float32) for role, image in self.channels.items()},
+            background=None,
+            z_stack=None,
+            **{name: mask[box].copy() for name, mask in masks.items() if mask is not None},
+        )
+
+    @property
+    def is_large(self) -> bool:
+        return self.shape[0] * self.shape[1] > LARGE_PIXELS
+
 
 def fingerprint(field: Field) -> str:
     """The same for one picture under any name, bit depth or gain. Label stores keep it."""
     image = field.channels.get("protein", next(iter(field.channels.values())))
     rises = image[:, 1:] > image[:, :-1]
-    header = repr((rises.dtype.str, rises.shape)).encode()
-    return hashlib.sha256(header + rises.tobytes()).hexdigest()[:16]
+    hashed = hashlib.sha256(repr((rises.dtype.str, rises.shape)).encode())
+    hashed.update(np.ascontiguousarray(rises).data)
+    return hashed.hexdigest()[:16]

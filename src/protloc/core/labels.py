@@ -130,3 +130,10 @@ def resize_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:
         )
         result[top:bottom, left:right][cover > 0.48 * cover.max()] = i
     return result
+
+
+def object_medians(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The lower median of the values of each id below `count`; 0 for an id with none."""
+    sizes = np.bincount(ids, minlength=count)
+    ordered = np.append(values[np.lexsort((values, ids))], values.dtype.type(0))
+    return ordered[np.where(sizes > 0, sizes.cumsum() - sizes // 2 - 1, -1)]

@@ -42,3 +42,19 @@ def _add_rows(image: Image, result: Image) -> None:
             share = np.float32((min((row + 1) * new, end) - max(row * new, start)) / old)
             for x in range(image.shape[1]):
                 result[i, x] += share * image[row, x]
+
+
+def stretch(small: np.ndarray, shape: tuple[int, ...], box: tuple[slice, slice]) -> Image:
+    """One box of a small image that is stretched to `shape`, without making the whole."""
+    (top, bottom, _), (left, right, _) = (
+        side.indices(n) for side, n in zip(box, shape, strict=True)
+    )
+    step_y, step_x = np.divide(small.shape, shape)
+    back = [[step_x, 0, (left + 0.5) * step_x - 0.5], [0, step_y, (top + 0.5) * step_y - 0.5]]
+    return cv2.warpAffine(
+        np.asarray(small, np.float32),
+        np.array(back),
+        (right - left, bottom - top),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )

@@ -17,23 +17,23 @@ LEAST_SIDE = 1500
 
 def stitch(shape: tuple[int, int], scale: float, work: Callable[[Box], np.ndarray]) -> np.ndarray:
     """An image, or a stack of them, made of what `work` returns for each tile."""
-    tiles = list(_tiles(shape, scale))
-    first = work(tiles[0][0])
-    if len(tiles) == 1:
+    parts = list(tiles(shape, scale))
+    first = work(parts[0][0])
+    if len(parts) == 1:
         return first
     result = np.empty((*first.shape[:-2], *shape), first.dtype)
-    for n, (tile, core) in enumerate(tiles):
+    for n, (tile, core) in enumerate(parts):
         result[..., *tile][..., *core] = (work(tile) if n else first)[..., *core]
     return result
 
 
 def stitch_objects(shape: tuple[int, int], scale: float, work: Callable[[Box], Labels]) -> Labels:
     """The objects that `work` labels, each taken whole from the tile that holds its centre."""
-    tiles = list(_tiles(shape, scale))
-    if len(tiles) == 1:
-        return work(tiles[0][0])
+    parts = list(tiles(shape, scale))
+    if len(parts) == 1:
+        return work(parts[0][0])
     result, count = np.zeros(shape, np.int32), 0
-    for tile, core in tiles:
+    for tile, core in parts:
         labels = work(tile)
         for i, box in boxes(labels):
             sides = zip(box, core, strict=True)
@@ -54,7 +54,7 @@ def busiest_window(image: Image, side: int) -> Image:
     return max(windows, key=lambda window: float(window[::8, ::8].std()) * window.size)
 
 
-def _tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:
+def tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:
     """Each tile, and the part of it that it answers for."""
     counts = (ceil(n / max(SIDE * scale, LEAST_SIDE)) for n in shape)
     cuts = ([n * i // k for i in range(k + 1)] for n, k in zip(shape, counts, strict=True))

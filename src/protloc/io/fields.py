@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from protloc.core.errors import InputError
-from protloc.core.field import ROLES, Field, Image, Labels, Role
+from protloc.core.caching import digest
+from protloc.core.errors import InputError, SetupError
+from protloc.core.field import ROLES, Field, Image, Labels, Role, ZStack
+from protloc.io.blanks import given_background
 from protloc.io.channels.colour import apply_palette
 from protloc.io.channels.layers import Layer, image_layers, role_layer
 from protloc.io.channels.roles import parse_channels
@@ -19,6 +21,7 @@ from protloc.io.formats.files import open_image
 from protloc.io.formats.stack import Stack
 from protloc.io.masks import to_labels
 from protloc.io.options import Projection, ReadOptions
+from protloc.io.recent_fields import RecentFields
 from protloc.io.sheets.columns import MASK_COLUMNS
 from protloc.io.sheets.sheet import Row
 
@@ -36,8 +39,7 @@ def read_fields(
 
     Only the planes that a field needs are read.
     """
-    paths = row.planes()
-    if paths.keys() <= set(MASK_COLUMNS):
+    if row.planes().keys() <= set(MASK_COLUMNS):
         raise InputError(f"Row {row.number} names no image", "Fill it in, or delete the row.")
     key = tuple(row.files.items()), row.series, row.pixel_size_um, options
     # A row's only field is kept without its place, so that it is found with no file opened.
@@ -46,22 +48,32 @@ def read_fields(
             yield field
         return
     with ExitStack() as files:
-        opened = {
-            path: split_positions(files.enter_context(open_image(path, row.arrays.get(path))))
-            for path in dict.fromkeys(row.files.values())
-        }
+        opened = _open_files(row, files)
         numbers = _series_numbers(row, opened)
         for series in (n for n in numbers if place is None or n == place[0]):
-            stacks = {
-                column: join_z_planes(
-                    [_prepare(opened[p], series, row, p, column, options) for p in planes], planes
-                )
-                for column, planes in paths.items()
-            }
+            stacks = _stacks(opened, row, series, options)
             n_frames, read = _frame_reader(stacks, row, series, options)
             for frame in (n for n in range(n_frames) if place is None or n == place[1]):
                 own = None if len(numbers) == n_frames == 1 else (series, frame)
                 yield row.recent.read((key, own), functools.partial(read, frame))
+
+
+def _open_files(row: Row, files: ExitStack) -> dict[Path, list[Stack]]:
+    return {
+        path: split_positions(files.enter_context(open_image(path, row.arrays.get(path))))
+        for path in dict.fromkeys(row.files.values())
+    }
+
+
+def _stacks(
+    opened: Mapping[Path, list[Stack]], row: Row, series: int, options: ReadOptions
+) -> dict[str, Stack]:
+    return {
+        column: join_z_planes(
+            [_prepare(opened[path], series, row, path, column, options) for path in paths], paths
+        )
+        for column, paths in row.planes().items()
+    }
 
 
 def _series_numbers(row: Row, opened: Mapping[Path, list[Stack]]) -> range:
@@ -106,12 +118,19 @@ def _frame_reader(
 
     def read(frame: int) -> Field:
         if layers:
-            field = _fluorescence(layers, frame, options.z)
+            planes = functools.partial(_read_planes, row, options, series, frame)
+            field = _fluorescence(layers, frame, options.z, planes)
         else:
             field = _ihc(first, row.files["ihc_image"], frame, pixel_size, options)
         labels = {column: _mask(stack, row.files[column], frame) for column, stack in masks.items()}
+        background = options.background
         return replace(
             field,
+            background=None
+            if background is None
+            else given_background(
+                background, field, functools.partial(_read_blank, options, row.recent)
+            ),
             pixel_size_um=pixel_size if layers else field.pixel_size_um,
             mask=labels.get("mask"),
             nucleus_mask=labels.get("nucleus_mask"),
@@ -122,6 +141,27 @@ def _frame_reader(
         )
 
     return first.size("T"), read
+
+
+def _read_planes(
+    row: Row, options: ReadOptions, series: int, frame: int, role: Role
+) -> Iterator[Image]:
+    """A role's z planes. The files are opened again, since a stack may not fit into memory."""
+    with ExitStack() as files:
+        stacks = _stacks(_open_files(row, files), row, series, options)
+        images = {column: stack for column, stack in stacks.items() if column not in MASK_COLUMNS}
+        layer = _layers(images, row, options)[role]
+        for z in range(layer.stack.size("Z")):
+            yield layer.plane(frame, z)
+
+
+def _read_blank(options: ReadOptions, recent: RecentFields, path: Path) -> Field:
+    """It has the images' own channels, or the protein's alone."""
+    options = replace(options, background=None, z="mean")
+    try:
+        return next(read_fields(Row(1, {"protein_image": path}, recent=recent), options))
+    except InputError as error:
+        raise SetupError(error.cause, error.fix, error.file) from None
 
 
 def _check_sizes(stacks: Mapping[str, Stack], images: Mapping[str, Stack], row: Row) -> None:
@@ -164,18 +204,38 @@ def _pixel_size(
     if given is None and size == 1:
         return None, (
             "A pixel size of exactly 1 µm is what uncalibrated microscopes write, and is not used. "
-            "If it is real, give it in the sheet's `pixel_size_um`.",
+            "If it is real, give it with --pixel-size-um or in the sheet.",
         )
     return given or size, ()
 
 
-def _fluorescence(layers: Mapping[Role, Layer], frame: int, method: Projection) -> Field:
+def _fluorescence(
+    layers: Mapping[Role, Layer],
+    frame: int,
+    method: Projection,
+    planes: Callable[[Role], Iterator[Image]],
+) -> Field:
     channels: dict[Role, Image] = {}
-    notes = []
+    notes, digests = [], []
+    depths = {
+        layers[role].stack.size("Z") if role in layers else 0 for role in ("protein", "nucleus")
+    }
+    has_section = method != "focus" and len(depths) == 1 and min(depths) > 1
+
+    def hashed_plane(layer: Layer, z: int) -> Image:
+        plane = layer.plane(frame, z)
+        digests.append(digest(plane))
+        return plane
+
     # Channels of one stack keep one plane, the first role's, so that they stay in register.
     focus: dict[tuple[int, bool], int] = {}
     for role, layer in layers.items():
-        depth, plane = layer.stack.size("Z"), functools.partial(layer.plane, frame)
+        depth = layer.stack.size("Z")
+        plane = (
+            functools.partial(hashed_plane, layer)
+            if has_section
+            else functools.partial(layer.plane, frame)
+        )
         is_transmitted = role == "brightfield"
         if method == "focus" or is_transmitted:  # A projection would wipe out its contrast.
             if (depth, is_transmitted) not in focus:
@@ -195,7 +255,16 @@ def _fluorescence(layers: Mapping[Role, Layer], frame: int, method: Projection) 
             channel[holes] = np.nanmin(channel)
             missing = holes if missing is None else missing | holes
     origins = {role: layer.origin() for role, layer in layers.items()}
-    return Field(channels, missing=missing, origins=origins, notes=tuple(notes))
+    if has_section:
+        notes.append("Intensities and the nuclear ratio are from the planes through each nucleus.")
+    return Field(
+        channels,
+        missing=missing,
+        z_stack=ZStack(planes, digests) if has_section else None,
+        stored_as=layers["protein"].stack.dtype.name if "protein" in layers else "",
+        origins=origins,
+        notes=tuple(notes),
+    )
 
 
 def _ihc(

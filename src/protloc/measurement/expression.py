@@ -1,7 +1,5 @@
 """How clearly each cell shows the protein, against noise and background."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from protloc.core.cells import Cells, Crop
@@ -30,19 +28,20 @@ LEVELS = 25
 SPECK = 0.05
 
 
-def clarity(field: Field, clean: Field, cells: Cells, crops: Sequence[Crop]) -> np.ndarray:
+def clarity(
+    field: Field, clean: Field, cells: Cells, strength: np.ndarray, noise: np.ndarray, zoom: float
+) -> np.ndarray:
     """Each cell's signal over the least that counts, so that below 1 there is none.
 
-    `crops` are the cells of `clean`, all reduced by one factor.
+    `strength` and `noise` are from `strength_and_noise`, on the cells of `clean` reduced by `zoom`.
     """
-    strength, noise = np.transpose([_strength_and_noise(crop) for crop in crops])
     raw, real = field.channels["protein"], recorded_area(field)
     if real is not None and is_cut_out(real, cells.scale):
         # The background was cut away with the surroundings, so its level is unknown.
         floor = LEVELS * _grey_step(raw[real])
     else:
-        scatter = _scatter(clean.channels["protein"], cells.labels, crops[0].scale / cells.scale)
-        floor = max(DEVIATIONS * scatter, 1e-5 * max(raw.max(), -raw.min()), 1e-30)
+        scatter = _scatter(clean.channels["protein"], cells.labels, zoom)
+        floor = max(DEVIATIONS * scatter, 1e-5 * max(float(raw.max()), -float(raw.min())), 1e-30)
     least = np.maximum(DEVIATIONS * noise, floor)
     return strength / np.clip(AUTOFLUORESCENCE * np.quantile(strength, 0.9), least, 4 * least)
 
@@ -58,7 +57,7 @@ def _smoothed(crop: Crop) -> np.ndarray:
     return inside / np.maximum(gaussian(crop.mask, SIGMA), 1e-6)
 
 
-def _strength_and_noise(crop: Crop) -> tuple[float, float]:
+def strength_and_noise(crop: Crop) -> tuple[float, float]:
     protein, mask, smooth = crop.channels["protein"], crop.mask, _smoothed(crop)
     # The peak finds a single spot but avoids the edge, where neighbours shine in; the mean finds
     # a protein that is only at the edge.

@@ -6,6 +6,11 @@ from protloc.core.cells import Cells, Crop
 from protloc.core.field import Field, Mask
 from protloc.core.filters import dilate, erode, gaussian, gradient_magnitude, quantile
 from protloc.core.labels import Box, touches_frame
+from protloc.measurement.ratio import compartment_masks
+
+NO_BACKGROUND = "no background"
+#: With a larger share of clipped pixels, a compartment's mean is only a lower limit.
+CLIPPED = 0.05
 
 
 def pixel_flags(field: Field, cells: Cells, box: Box, mask: Mask, top: float) -> dict[str, bool]:
@@ -45,3 +50,24 @@ def out_of_focus(widths: np.ndarray, scale: float) -> np.ndarray:
     known = widths[~np.isnan(widths)]
     usual = np.median(known) if known.size else np.inf
     return widths > min(max(0.33 * scale, 6), 1.7 * usual)
+
+
+def survives_clipping(compartment: str, cell: Crop, top: float) -> bool:
+    """Whether the compartment holds however bright the clipped pixels really were.
+
+    `cell` is cut from the field as it was read, whose protein channel ends at `top`.
+    """
+    masks = compartment_masks(cell)
+    if masks is None:
+        return True
+    nuclear, cytoplasmic = (
+        (cell.channels["protein"][part] == top).mean() > CLIPPED for part in masks[:2]
+    )
+    return not (nuclear and compartment != "nuclear") and not (
+        cytoplasmic and compartment != "cytoplasmic"
+    )
+
+
+def cell_flags(flags: str) -> str:
+    """Without `NO_BACKGROUND`, which all cells of a field share, and so sets none apart."""
+    return flags.removesuffix(NO_BACKGROUND).removesuffix(";")

@@ -1,8 +1,10 @@
 """The nuclear ratio, and the compartment that it stands for."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from protloc.core.cells import Crop
+from protloc.core.field import Mask
 from protloc.core.filters import distance_inside
 
 #: The nuclear ratios between which the protein is in both compartments. Cells are thickest at the
@@ -20,23 +22,38 @@ def compartment_of(nuclear_ratio: float) -> str:
     return "cytoplasmic" if nuclear_ratio < CYTOPLASMIC else "both"
 
 
-def nuclear_ratio(crop: Crop) -> float:
-    """log2 of the protein's mean in the nucleus over that in the cytoplasm.
+def compartment_masks(crop: Crop) -> tuple[Mask, Mask, Mask] | None:
+    """The nucleus, the cytoplasm, and the cytoplasm's ring around the nucleus, if it has both.
 
-    The blurred boundary is left out. The cytoplasm's mean is that of a ring around the nucleus,
-    where the cell is about as thick, unless the whole cytoplasm's is higher.
+    The blurred boundary between them is left out.
     """
     if crop.nucleus is None or not crop.nucleus.any() or crop.nucleus.all():
-        return np.nan
-    protein = crop.channels["protein"]
+        return None
     inside, outside = distance_inside(crop.nucleus), distance_inside(~crop.nucleus)
     gap = max(0.07 * crop.scale, 1)
-    nuclear = protein[inside > min(1.5 * gap, inside.max() / 2)].mean()
     ring = outside <= gap + max(0.25 * crop.scale, 2)
     cytoplasm = crop.mask & (outside > gap)
     if np.count_nonzero(cytoplasm) < 0.05 * np.count_nonzero(crop.nucleus):
         # The outline is the nucleus's own, so what lies around it stands in.
         cytoplasm = ring & (outside > min(gap, outside.max() / 2))
-    cytoplasmic = max(protein[part].mean() for part in (cytoplasm, cytoplasm & ring) if part.any())
-    least = max(nuclear, cytoplasmic) / 2**RATIO_LIMIT
-    return float(np.log2(max(nuclear, least) / max(cytoplasmic, least))) if least > 0 else np.nan
+    return inside > min(1.5 * gap, inside.max() / 2), cytoplasm, cytoplasm & ring
+
+
+def compartment_means(crop: Crop) -> tuple[float, float]:
+    """The protein's mean in the nucleus and in the cytoplasm.
+
+    The cytoplasm's is that of the ring, where the cell is about as thick as at the nucleus, unless
+    the whole cytoplasm's is higher.
+    """
+    masks = compartment_masks(crop)
+    if masks is None or "protein" not in crop.channels:
+        return np.nan, np.nan
+    nuclear, *outer = (float(crop.channels["protein"][part].mean()) for part in masks if part.any())
+    return nuclear, max(outer)
+
+
+def nuclear_ratio(nuclear: ArrayLike, cytoplasmic: ArrayLike) -> np.ndarray:
+    """log2 of the first mean over the second. NaN where neither is above 0."""
+    least = np.maximum(nuclear, cytoplasmic) / 2**RATIO_LIMIT
+    least = np.where(least > 0, least, np.nan)
+    return np.log2(np.maximum(nuclear, least) / np.maximum(cytoplasmic, least))

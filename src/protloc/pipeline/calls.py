@@ -14,6 +14,7 @@ from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import beside_results
 from protloc.learning.classifier import Classifier
 from protloc.learning.predictions import Predictions, call_columns
+from protloc.measurement.flags import NO_BACKGROUND
 from protloc.measurement.ratio import compartment_of
 from protloc.pipeline.rows import Measured
 
@@ -43,7 +44,7 @@ class RowCall:
 def counted_cells(cells: Records) -> np.ndarray:
     """Which of one row's cells speak for it: those with signal, and unflagged if any are."""
     signal = cells["compartment"] != NO_SIGNAL
-    if (clean := signal & (cells["flags"] == "")).any():
+    if (clean := signal & np.isin(cells["flags"], ("", NO_BACKGROUND))).any():
         return clean
     # Among cells without signal, a few that are just over the line or hold a speck have none.
     if (~signal).sum() > signal.sum():
@@ -53,6 +54,11 @@ def counted_cells(cells: Records) -> np.ndarray:
 
 def _flagged(cells: Records, flag: str) -> np.ndarray:
     return np.strings.find(cells["flags"], flag) >= 0
+
+
+def _is_clipped(cells: Records) -> np.ndarray:
+    """The cells whose compartment clipping could have made, so that they were given none."""
+    return (cells["compartment"] == "") & np.isfinite(cells["nuclear_ratio"])
 
 
 def _is_outvoted(cells: Records, image: dict[str, Any]) -> bool:
@@ -121,6 +127,7 @@ def call_row(
         cells["compartment"] == NO_SIGNAL, NO_SIGNAL, columns["predicted"]
     )
     real = columns["predicted"] != ARTEFACT
+    columns["predicted"] = np.where(real & _is_clipped(cells), UNKNOWN, columns["predicted"])
     counted = np.zeros(len(cells), bool)
     counted[real] = counted_cells(cells[real])
     if not real.any():
@@ -135,7 +142,7 @@ def call_row(
     flags = {flag for text in set(cells["flags"][counted]) for flag in text.split(";")}
     image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
     image |= {"flags": ";".join(sorted(flags)), "n_counted": int(counted.sum())}
-    if counted.any() and _is_outvoted(cells, image):
+    if counted.any() and (_is_clipped(cells[counted]).mean() >= 0.5 or _is_outvoted(cells, image)):
         image |= {
             "nuclear_ratio": np.nan,
             "compartment": "",

@@ -14,6 +14,7 @@ from protloc.learning.base import Context
 from protloc.learning.examples import Examples, classes_in, label_matrix, most_trusted
 from protloc.model.imaging import Imaging
 from protloc.model.recipe import Recipe
+from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.calls import counted_cells
 from protloc.pipeline.planning import survey
 from protloc.pipeline.rows import Measured, Plan, measure_rows
@@ -75,6 +76,7 @@ class Dataset:
             with_surroundings,
             with_masks,
         )
+        plan = with_backgrounds(plan, sheet, settings)
         return Dataset(
             sheet, plan, imaging, list(measure_rows(sheet, plan, settings)), labels, tiers
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from protloc.pipeline.segmented import Segmented
 
 #: An altered copy's number, and the name of its alteration.
 Copy = tuple[int, str]
+#: So many cells of a field are cut out at a time.
+BATCH = 1000
 
 
 def field_features(
@@ -33,14 +36,18 @@ def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | Non
     scale = imaging.scale_of(segmented.field, segmented.cells)
 
     def measure() -> Arrays:
-        crops = [
-            replace(_with_roles(crop, roles, imaging), scale=scale) for crop in segmented.crops
-        ]
+        crops = (
+            replace(_with_roles(crop, roles, imaging), scale=scale)
+            for crop in segmented.iter_crops()
+        )
         if copy:
             number, alteration = copy
             rng = np.random.default_rng([number, int(fingerprint(segmented.field), 16)])
-            crops = [ALTERATIONS[alteration](crop, rng) for crop in crops]
-        return _flatten(features.measure([crop.zoom(zoom) for crop in crops], roles))
+            crops = (ALTERATIONS[alteration](crop, rng) for crop in crops)
+        tables = []
+        while batch := [crop.zoom(zoom) for crop in islice(crops, BATCH)]:
+            tables.append(features.measure(batch, roles))
+        return _flatten(FeatureTable.stack(tables or [features.measure([], roles)]))
 
     identity = (name, features.version, features.revision())
     key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, scale, copy)

@@ -1,5 +1,7 @@
 """Images pooled into one result for each protein and condition."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from protloc.learning.predictions import Predictions
 from protloc.pipeline.calls import RESULTS, pooled_results
 from protloc.pipeline.films import pooled_course
 
-COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS[:-1])
+COLUMNS = ("protein", "condition", "n_images", "n_cells", "n_counted", *RESULTS)
 
 
 def protein_names(sheet: Sheet) -> pd.Series:
@@ -43,6 +45,12 @@ def _all_locations(texts: pd.Series) -> str:
     return " / ".join(dict.fromkeys(filter(None, texts.tolist())))
 
 
+def _shared_flags(images: pd.DataFrame) -> str:
+    """The flags that at least half of these images have."""
+    counts = Counter(flag for text in images["flags"] for flag in filter(None, text.split(";")))
+    return ";".join(sorted(flag for flag, count in counts.items() if 2 * count >= len(images)))
+
+
 def proteins_table(
     sheet: Sheet,
     images: pd.DataFrame,
@@ -60,12 +68,13 @@ def proteins_table(
         call = classifier.pool(Predictions.stack(calls)) if classifier and calls else None
         counts = {"n_images": (own["n_cells"] > 0).sum(), **own[["n_cells", "n_counted"]].sum()}
         results = pooled_results(own["nuclear_ratio"][own["n_counted"] > 0].to_numpy(float), call)
+        results["flags"] = _shared_flags(own[own["n_counted"] > 0])
         records.append(
             dict(zip(keys, key, strict=True)) | counts | (results if counts["n_cells"] else {})
         )
     table = pd.DataFrame(records)
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
-    for name in ("compartment", "predicted", "best_guess"):
+    for name in ("compartment", "predicted", "best_guess", "flags"):
         table[name] = table[name].astype("str").fillna("")
     if "location" in sheet.table:
         table["location"] = sheet.table["location"].groupby(pool_of_row).agg(_all_locations)

@@ -1,7 +1,7 @@
 """The work that every command does on a row: read it, find its cells and measure them."""
 
 import errno
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from protloc.core.cells import Unit
 from protloc.core.errors import InputError
-from protloc.core.field import Field, fingerprint
+from protloc.core.field import Background, Field, fingerprint
 from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.core.table import FeatureTable
 from protloc.features.surroundings import surroundings
@@ -25,6 +25,10 @@ from protloc.pipeline.segmented import Segmented
 from protloc.pipeline.settings import Settings
 
 OK, NO_CELLS, FAILED = "ok", "no cells", "failed"
+SHIFTED = (
+    "In some fields the protein channel lies beside the nuclear stain. "
+    "It was moved onto it before measuring."
+)
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,21 @@ class Plan:
     copies: Sequence[str] = ()
     with_surroundings: bool = False
     with_masks: bool = False
+    #: What the plates' other fields show of the background, for a field that has no bare glass.
+    backgrounds: Mapping[Hashable, Background] = field(default_factory=dict)
 
-    def segmented(self, view: Field) -> Segmented:
+    def segmented(self, view: Field, row: Row) -> Segmented:
+        if view.background is None:
+            keys = background_keys(view, row)
+            lent = next((self.backgrounds[key] for key in keys if key in self.backgrounds), None)
+            view = replace(view, background=lent)
         return Segmented(view, self.unit, self.imaging is None or self.imaging.calibrated)
+
+
+def background_keys(view: Field, row: Row) -> tuple[Hashable, Hashable]:
+    """What fields must share to share a background: with its unevenness, and as one level."""
+    settings = row.batch, view.stored_as, view.pixel_size_um, view.z_stack is None
+    return (settings, view.shape), settings
 
 
 @dataclass(frozen=True)
@@ -93,7 +109,7 @@ def segment_row(row: Row, plan: Plan) -> Iterator[Segmented]:
     for each in read_fields(row, plan.read):
         if plan.imaging:
             plan.imaging.check(each)
-        yield plan.segmented(each)
+        yield plan.segmented(each, row)
 
 
 def _measure(row: Row, plan: Plan) -> Measured:
@@ -136,5 +152,5 @@ def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
         surroundings=surroundings(view, segmented.cells, plan.imaging.roles)
         if plan.with_surroundings and plan.imaging
         else None,
-        notes=view.notes,
+        notes=(*view.notes, *[SHIFTED] * any(segmented.cells.shift)),
     )

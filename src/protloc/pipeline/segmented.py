@@ -1,5 +1,6 @@
 """A field's cells and their model-free measures, through the cache."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,12 @@ import pandas as pd
 
 from protloc.core.caching import code_digest, digest
 from protloc.core.cells import Cells, Crop, Unit, default_unit
-from protloc.core.crops import crop_cells
+from protloc.core.crops import crop_cells, iter_crops
 from protloc.core.field import Field
 from protloc.core.records import Records
 from protloc.pipeline.cache import Arrays, load_or_compute
 from protloc.pipeline.stains import STEPS, Steps
+from protloc.segmentation.alignment import align
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Segmented:
         return STEPS[self.field.stain]
 
     @cached_property
-    def key(self) -> str:
+    def _cells_key(self) -> str:
         field = self.field
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
@@ -42,21 +44,32 @@ class Segmented:
         )
 
     @cached_property
-    def cells(self) -> Cells:
-        found = load_or_compute(digest(self.key, "cells"), self._find)
-        labels, *nuclei = found["masks"].astype(np.int32)
-        return Cells(labels, nuclei[0] if nuclei else None, self._unit, found["scale"].item())
+    def key(self) -> str:
+        """Of all that the measurements depend on."""
+        given, stack = self.field.background, self.field.z_stack
+        background = vars(given).values() if given else ()
+        return digest(self._cells_key, *background, stack and tuple(stack.digests))
 
-    def _find(self) -> Arrays:
+    @cached_property
+    def cells(self) -> Cells:
+        if self.field.is_large:  # Packing its masks would need as much memory again.
+            return self._find()
+        found = load_or_compute(digest(self._cells_key, "cells"), lambda: _pack(self._find()))
+        labels, *nuclei = found["masks"].astype(np.int32)
+        scale, shift = found["scale"].item(), tuple(found["shift"].tolist())
+        return Cells(labels, nuclei[0] if nuclei else None, self._unit, scale, shift)
+
+    def _find(self) -> Cells:
         field = self.field if self.calibrated else replace(self.field, pixel_size_um=None)
-        cells = self._steps.find_cells(field, self.unit)
-        masks = [cells.labels] if cells.nuclei is None else [cells.labels, cells.nuclei]
-        narrowest = np.min_scalar_type(max(each.max() for each in masks))
-        return {"masks": np.array(masks, narrowest), "scale": np.array(cells.scale)}
+        return self._steps.find_cells(field, self.unit)
+
+    @cached_property
+    def aligned(self) -> Field:
+        return align(self.field, self.cells.shift)
 
     @cached_property
     def clean(self) -> Field:
-        return self._steps.remove_background(self.field, self.cells)
+        return self._steps.remove_background(self.aligned, self.cells)
 
     @cached_property
     def measurements(self) -> Records:
@@ -64,7 +77,7 @@ class Segmented:
         return load_or_compute(digest(self.key, "table"), self._measure)["table"]
 
     def _measure(self) -> Arrays:
-        return {"table": self._steps.measure(self.field, self.clean, self.cells)}
+        return {"table": self._steps.measure(self.aligned, self.clean, self.cells)}
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -73,3 +86,17 @@ class Segmented:
     @cached_property
     def crops(self) -> list[Crop]:
         return crop_cells(self.clean, self.cells)
+
+    def iter_crops(self) -> Iterator[Crop]:
+        """A large field's crops are not kept."""
+        return iter_crops(self.clean, self.cells) if self.field.is_large else iter(self.crops)
+
+
+def _pack(cells: Cells) -> Arrays:
+    masks = [cells.labels] if cells.nuclei is None else [cells.labels, cells.nuclei]
+    narrowest = np.min_scalar_type(max(each.max() for each in masks))
+    return {
+        "masks": np.array(masks, narrowest),
+        "scale": np.array(cells.scale),
+        "shift": np.array(cells.shift),
+    }

@@ -1,8 +1,10 @@
 """The options that the commands share."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
+from math import isfinite
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +12,7 @@ from typing import Any, get_args
 from protloc.core.cells import Unit
 from protloc.core.errors import SetupError
 from protloc.io.options import Projection, ReadOptions, Unmixing
+from protloc.io.tables import NUMBER
 
 #: The role of each channel: as on the command line, or as in `{"protein": 2, "nucleus": "DAPI"}`.
 Channels = str | Mapping[str, int | str]
@@ -48,6 +51,12 @@ OPTIONS: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: isinstance(value, Real) and 0 < float(value) < float("inf"),
         "a number above 0",
     ),
+    "background": (
+        lambda value: (
+            isinstance(value, str | os.PathLike) or (isinstance(value, Real) and isfinite(value))
+        ),
+        "a number, or the path of an image with no cells",
+    ),
     "unmixing": _one_of(Unmixing),
     "unit": _one_of(Unit),
     "jobs": _whole_from(1),
@@ -64,6 +73,9 @@ _PLAIN: dict[str, Callable[[Any], Any]] = {
     ),
     "plate_map": lambda value: str(Path(value).absolute()),
     "pixel_size_um": float,
+    "background": lambda value: (
+        float(value) if re.fullmatch(NUMBER, str(value)) else str(Path(value).absolute())
+    ),
     "jobs": int,
     "seed": int,
 }

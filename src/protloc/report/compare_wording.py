@@ -121,6 +121,13 @@ def design_warnings(findings: Findings, how_to_add_columns: str) -> list[str]:
             "If rows are of separate wells, dishes or patients, name them in a `replicate` column."
             + how_to_add_columns
         )
+    if findings.bleeding:
+        pairs = [{"protein": protein, "condition": name} for protein, name in findings.bleeding]
+        warnings.append(
+            f"Bleed-through from the DNA channel could explain the change in nuclear signal for "
+            f"{some_of([pair_name(pair) for pair in pairs])}: inside nuclei, the protein channel "
+            "shows the DNA stain's texture. Cells with the DNA stain alone would settle it."
+        )
     if rows := list(map(str, findings.repeated_rows)):
         warnings.append(
             f"Left out {count_of(len(rows), 'row')} with the same image as an earlier one of the "

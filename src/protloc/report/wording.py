@@ -7,6 +7,7 @@ import pandas as pd
 
 from protloc.core.locations import COMPARTMENTS, NO_SIGNAL, UNKNOWN, contradicts
 from protloc.core.text import count_of, some_of
+from protloc.measurement.flags import NO_BACKGROUND
 
 #: A best guess of lower confidence is not put into words.
 LEAST_GUESS = 0.3
@@ -36,9 +37,16 @@ def answer(record: Mapping[str, Any]) -> str:
         return "No signal"
     if record["predicted"] != UNKNOWN:
         return " and ".join(record["predicted"].split(";"))
+    if is_clipped(record):
+        return "Too saturated to tell"
     if record["best_guess"] or not record["compartment"]:
         return "Unknown pattern"
     return COMPARTMENTS[record["compartment"]]
+
+
+def is_clipped(record: Mapping[str, Any]) -> bool:
+    is_open = record["predicted"] == UNKNOWN and not record["compartment"]
+    return is_open and record.get("flags") == "saturated"
 
 
 def is_contradictory(record: Mapping[str, Any]) -> bool:
@@ -49,6 +57,8 @@ def remark(record: Mapping[str, Any]) -> str:
     """What must be read with the answer, as sentences."""
     if record.get("over_time"):
         return f"{record['over_time']}."
+    if is_clipped(record):
+        return "Take the images again with less exposure or gain."
     coarse = COMPARTMENTS.get(record["compartment"], "").lower()
     if is_contradictory(record):
         return f"In doubt: the nuclear ratio puts it {coarse}."
@@ -90,6 +100,29 @@ def locate_warnings(proteins: pd.DataFrame) -> tuple[str, ...]:
             f"{some_of(doubted, 3)}. Look at the images before you believe either."
         )
     return tuple(warnings)
+
+
+def measuring_warnings(images: pd.DataFrame) -> tuple[str, ...]:
+    """What keeps some rows' nuclear ratios from being the true ones."""
+    warnings, flags = [], images["flags"]
+    if rows := images.loc[flags.str.contains(NO_BACKGROUND), "row"].astype(str).tolist():
+        warnings.append(
+            f"No background is known for {_rows(rows)}: no bare glass shows there, and no other "
+            "field of the plate has one that fits. Nothing was subtracted, so those nuclear ratios "
+            "have the right sign, but lie too near 0. Give the camera's offset, or an image with "
+            "no cells, with `--background`."
+        )
+    clipped = (flags == "saturated") & (images["compartment"] == "")
+    if rows := images.loc[clipped, "row"].astype(str).tolist():
+        warnings.append(
+            f"The protein channel is saturated in {_rows(rows)}, so far that clipping could have "
+            "made the result. No compartment or location is given."
+        )
+    return tuple(warnings)
+
+
+def _rows(numbers: list[str]) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {some_of(numbers)}"
 
 
 def cells_in(n_cells: int, n_images: int, n_frames: int) -> str:

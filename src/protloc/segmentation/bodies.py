@@ -5,11 +5,11 @@ import numpy as np
 
 from protloc.core.field import Field, Image, Labels, Mask, Role
 from protloc.core.filters import close_gaps, dilate, fill_holes, gaussian, quantile
-from protloc.core.labels import Box, nearest_objects, resize_labels
+from protloc.core.labels import Box, nearest_objects, object_medians, resize_labels
 from protloc.core.resampling import rescale_shape, resize
 from protloc.core.tiles import stitch
 from protloc.segmentation.blanks import is_cut_out, recorded_area
-from protloc.segmentation.foreground import relief
+from protloc.segmentation.foreground import Relief, relief
 from protloc.segmentation.watershed import watershed
 
 STAINS: tuple[Role, ...] = ("body", "reference", "protein")
@@ -22,6 +22,8 @@ RING, REACH = 0.25, 4
 EDGE = 0.2
 #: How far the protein may extend a body stain's outline, in nuclear diameters.
 FRINGE = 0.3
+#: Between cells whose cytoplasm differs by this factor, the protein shows the border.
+BRIGHTER = 2
 
 
 def find_bodies(field: Field, nuclei: Labels, scale: float) -> Labels:
@@ -35,13 +37,13 @@ def find_bodies(field: Field, nuclei: Labels, scale: float) -> Labels:
 
     def grow(tile: Box) -> Labels:
         images = {role: field.channels[role][tile] for role in STAINS if role in field.channels}
-        return _grow(images, nuclei[tile], scale, None if real is None else real[tile], cut_out)
+        labels = _grow(images, nuclei[tile], scale, None if real is None else real[tile], cut_out)
+        if real is not None:
+            labels *= real[tile]
+        np.copyto(labels, nuclei[tile], where=nuclei[tile] > 0)
+        return labels
 
-    labels = stitch(field.shape, scale, grow)
-    if real is not None:
-        labels *= real
-    np.copyto(labels, nuclei, where=nuclei > 0)
-    return labels
+    return stitch(field.shape, scale, grow)
 
 
 def _grow(
@@ -57,7 +59,8 @@ def _grow(
     around = (distance > 0.12) & (distance < 0.4)
     if not around.any():
         around = distance > 0
-    stains = {role: _stain(resize(image, shape), usable, around) for role, image in images.items()}
+    reliefs = {role: relief(resize(image, shape), 0.7, usable) for role, image in images.items()}
+    stains = {role: _stain(each, around) for role, each in reliefs.items()}
     shown = {role: stain for role, stain in stains.items() if quantile(stain[around], 0.5) > 1}
     guides = [shown[role] for role in ("body", "reference") if role in shown]
     mask = distance <= max(RING / 3 if guides else RING, 2 / diameter)
@@ -76,12 +79,26 @@ def _grow(
     stranger = seeds.max() + 1
     seeds = np.where(_cells_beyond_frame(mask, distance, diameter), stranger, seeds)
     labels = watershed(height, seeds, mask | (distance == 0))
+    if "protein" in images:
+        labels = _follow_protein(labels, reliefs["protein"], distance, around)
     return resize_labels(labels * (labels != stranger), nuclei.shape)
 
 
-def _stain(image: Image, usable: Mask, around: Mask) -> Image:
+def _follow_protein(labels: Labels, protein: Relief, distance: Image, around: Mask) -> Labels:
+    """Give a much brighter neighbour the cytoplasm that reaches from it into a dim cell."""
+    own = object_medians(labels[around], protein.height[around], labels.max() + 1).clip(0)
+    own[0] = 0
+    limit = BRIGHTER * own + 4 * protein.scatter
+    foreign = (protein.height > limit[labels]) & (labels > 0) & (distance > 0)
+    claims = watershed(protein.height, labels * ~foreign, labels > 0)
+    taken = foreign & (own[claims] > limit[labels])
+    # The blurred rim of the bright cell is neither's.
+    rim = taken & (protein.height < 0.3 * own[claims])
+    return np.where(taken, claims * ~rim, labels)
+
+
+def _stain(stain: Relief, around: Mask) -> Image:
     """The channel in units of the level at which a cell ends."""
-    stain = relief(image, 0.7, usable)
     cytoplasm = quantile(stain.height[around], 0.5)
     bright = quantile(stain.height, 0.995)
     return stain.height / np.float32(max(EDGE * cytoplasm, 0.03 * bright, 4 * stain.scatter, 1e-30))

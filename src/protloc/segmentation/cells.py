@@ -5,6 +5,7 @@ import numpy as np
 from protloc.core.cells import Cells, Unit, default_unit
 from protloc.core.field import Field, Labels
 from protloc.core.labels import typical_diameter
+from protloc.segmentation.alignment import align, find_shift
 from protloc.segmentation.blanks import scale_bars
 from protloc.segmentation.bodies import find_bodies
 from protloc.segmentation.brightfield import find_unstained_cells
@@ -27,10 +28,17 @@ def find_cells(field: Field, unit: Unit | None = None) -> Cells:
     if field.mask is not None and nuclei is not None:
         nuclei = pair_nuclei(field.mask, nuclei)
     scale = None if nuclei is None else typical_diameter(nuclei)
+    shift = (0, 0)
+    if nuclei is not None and scale and "protein" in field.channels:
+        shift = find_shift(field.channels["protein"], nuclei, scale)
+        if any(shift) and field.nucleus_mask is not None and "nucleus" in field.channels:
+            # It may be the user's outlines that are off, and not the channel.
+            down, right = find_shift(field.channels["nucleus"], nuclei, scale)
+            shift = shift[0] - down, shift[1] - right
     if field.mask is not None:
         labels = field.mask
     else:
-        labels = _outlines(field, nuclei, scale or image_scale(field), unit)
+        labels = _outlines(align(field, shift), nuclei, scale or image_scale(field), unit)
         for bar in bars:
             labels[bar] = 0 if nuclei is None else nuclei[bar]
     if scale is None:
@@ -38,8 +46,10 @@ def find_cells(field: Field, unit: Unit | None = None) -> Cells:
         diameter = typical_diameter(labels) if single_cells else None
         scale = NUCLEAR_SHARE * diameter if diameter else image_scale(field)
     if unit == "image":
-        return Cells(_merged(labels), None if nuclei is None else _merged(nuclei), unit, scale)
-    return Cells(labels, nuclei, unit, scale)
+        return Cells(
+            _merged(labels), None if nuclei is None else _merged(nuclei), unit, scale, shift
+        )
+    return Cells(labels, nuclei, unit, scale, shift)
 
 
 def _outlines(field: Field, nuclei: Labels | None, scale: float, unit: Unit) -> Labels:

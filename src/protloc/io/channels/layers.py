@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from protloc.core.errors import InputError, SetupError
-from protloc.core.field import Image, Role
+from protloc.core.field import LARGE_PIXELS, Image, Role
 from protloc.io.channels.colour import RGB, lone_sample, samples_as_channels
 from protloc.io.channels.roles import (
     ATLAS_ROLES,
@@ -43,6 +43,8 @@ class Layer:
     def plane(self, frame: int, z: int) -> Image:
         """NaN stands for every value that is not finite."""
         stored = self.stack.read({"T": frame, "Z": z, "C": self.channel})
+        if stored.size > LARGE_PIXELS and stored.dtype.kind in "ui" and stored.itemsize <= 2:
+            return np.ascontiguousarray(stored)
         with np.errstate(over="ignore"):
             plane = stored.astype(np.float32, order="C")
         if stored.dtype.kind == "f":

@@ -16,6 +16,8 @@ from protloc.io.recent_fields import RecentFields
 from protloc.io.sheets.columns import FILE_COLUMNS, PLANE_SEPARATOR
 from protloc.io.tables import NUMBER
 
+_BATCH_COLUMNS = r"(?i)plate|exposure|(?<![a-z])gain|laser|binning|objective|microscope"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -29,6 +31,8 @@ class Row:
     #: The images that are held in memory, under their names in `files`.
     arrays: Mapping[Path, ImageArray] = field(default_factory=dict)
     recent: RecentFields = field(default_factory=RecentFields, compare=False, repr=False)
+    #: Its plate and any settings of the microscope: rows that share them share a background.
+    batch: tuple[str, ...] = ()
 
     def planes(self) -> dict[str, list[Path]]:
         """Each column's files, in the order of z."""
@@ -66,6 +70,7 @@ class Sheet:
         columns = [column for column in FILE_COLUMNS if column in self.table]
         sizes, series = self.numbers("pixel_size_um"), self.numbers("image_series")
         cells = self.table[columns].itertuples(index=False, name=None)
+        batches = self.table.filter(regex=_BATCH_COLUMNS).to_numpy().tolist()
         for i, texts in enumerate(cells):
             files = {
                 f"{column}{PLANE_SEPARATOR}{z}" if z > 1 else column: Path(name)
@@ -78,7 +83,7 @@ class Sheet:
             size = None if np.isnan(sizes[i]) else float(sizes[i])
             only = None if np.isnan(series[i]) else int(series[i]) - 1
             arrays = {Path(text): self.arrays[text] for text in texts if text in self.arrays}
-            yield Row(i + 1, files, size, only, arrays, self.recent)
+            yield Row(i + 1, files, size, only, arrays, self.recent, tuple(batches[i]))
 
     def row(self, number: int) -> Row:
         """The row with this number, from 1."""

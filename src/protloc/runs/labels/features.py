@@ -15,6 +15,7 @@ from protloc.io.sheets.sheet import Row
 from protloc.model.imaging import Imaging
 from protloc.model.model import feature_versions
 from protloc.model.training import Trainer
+from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.executor import map_rows
 from protloc.pipeline.features import field_features
 from protloc.pipeline.rows import Plan
@@ -39,6 +40,7 @@ def run_features(run: FinishedRun, trainer: Trainer, indices: np.ndarray) -> Ite
     if _measured_alike(run, trainer):
         yield from _read_stored(run, tuple(feature_names(plan)), indices)
         return
+    plan = with_backgrounds(plan, run.sheet, run.settings)
     rows = [(run.row(number), cells) for number, cells in run.cells.iloc[indices].groupby("row")]
     measure = partial(_measure, plan=plan, imaging=trainer.imaging)
     for batches in map_rows(measure, rows, len(rows), run.settings):
@@ -85,7 +87,7 @@ def _measure(task: tuple[Row, pd.DataFrame], plan: Plan, imaging: Imaging) -> li
     try:
         for field, own in same_fields(row, plan.read, cells):
             imaging.check(field)
-            segmented = plan.segmented(field)
+            segmented = plan.segmented(field, row)
             found, indices = matching_cells(own, segmented.table), own.index.to_numpy()
             if (found >= 0).any():
                 features = field_features(segmented, plan.features, imaging)

@@ -1,0 +1,87 @@
+"""A shift between the protein and the nuclear stain, as filter cubes and two cameras cause."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from protloc.core.field import Field, Image, Labels
+from protloc.core.filters import gaussian
+from protloc.core.labels import boxes, pad_box
+from protloc.core.resampling import rescale
+
+#: Nuclei are reduced to at most this many pixels across.
+DIAMETER = 28
+#: The largest shift that is looked for, in nuclear diameters.
+REACH = 0.3
+#: One or two cells may have a Golgi on the same side. Many agree only through the optics.
+FEWEST_NUCLEI, MOST_NUCLEI = 4, 24
+#: The least mean correlation between the outlines and the protein's edges.
+LEAST_FIT = 0.45
+
+
+def find_shift(protein: Image, nuclei: Labels, scale: float) -> tuple[int, int]:
+    """How far down and right the protein shows the nuclei's outlines. (0, 0) unless that is clear.
+
+    The nuclei may be brighter or darker than the cytoplasm, each for itself.
+    """
+    zoom = min(1, DIAMETER / scale)
+    reach = max(round(REACH * scale * zoom), 2)
+    margin = round((reach + 3) / zoom)
+    found = [(i, pad_box(box, margin, nuclei.shape), box) for i, box in boxes(nuclei)]
+    whole = [
+        (i, padded)
+        for i, padded, box in found
+        if all(
+            p.stop - p.start == b.stop - b.start + 2 * margin
+            for p, b in zip(padded, box, strict=True)
+        )
+    ]
+    if len(whole) < FEWEST_NUCLEI:
+        return 0, 0
+    fits = np.array(
+        [
+            _fits(rescale(protein[box], zoom), rescale(nuclei[box] == i, zoom), reach)
+            for i, box in whole[:: -(-len(whole) // MOST_NUCLEI)]
+        ]
+    )
+    # Cells that do not show their nucleus fit nowhere, and have no say.
+    fits = fits[fits.max(axis=(1, 2)) > LEAST_FIT]
+    if len(fits) < FEWEST_NUCLEI:
+        return 0, 0
+    mean = fits.mean(axis=0)
+    y, x = np.unravel_index(mean.argmax(), mean.shape)
+    gains = fits[:, y, x] - fits[:, reach, reach]
+    is_inside = 0 < y < 2 * reach and 0 < x < 2 * reach
+    if not is_inside or mean[y, x] < LEAST_FIT or np.quantile(gains, 0.2) <= 0.02:
+        return 0, 0
+    down, right = y + _vertex(*mean[y - 1 : y + 2, x]), x + _vertex(*mean[y, x - 1 : x + 2])
+    return round((down - reach) / zoom), round((right - reach) / zoom)
+
+
+def align(field: Field, shift: tuple[int, int]) -> Field:
+    """The field with its protein channel moved back by `shift`."""
+    if shift == (0, 0):
+        return field
+    return replace(
+        field, channels={**field.channels, "protein": move_back(field.channels["protein"], shift)}
+    )
+
+
+def move_back(image: Image, shift: tuple[int, int]) -> Image:
+    """By whole pixels, since interpolation would smooth the texture."""
+    (down, right), (height, width) = shift, image.shape
+    kept = image[max(down, 0) : height + min(down, 0), max(right, 0) : width + min(right, 0)]
+    return np.pad(kept, [(max(-n, 0), max(n, 0)) for n in shift], mode="symmetric")
+
+
+def _fits(protein: Image, nucleus: Image, reach: int) -> np.ndarray:
+    """For each shift, how well the protein's edges follow the nucleus's outline."""
+    edges, outline = (gaussian(each, 1) - gaussian(each, 2) for each in (protein, nucleus))
+    template = outline[reach:-reach, reach:-reach]
+    return np.abs(np.nan_to_num(cv2.matchTemplate(edges, template, cv2.TM_CCOEFF_NORMED)))
+
+
+def _vertex(before: float, top: float, after: float) -> float:
+    """Where a parabola through three neighbours peaks, from the middle one."""
+    return float((after - before) / max(2 * (2 * top - before - after), 1e-9))
