@@ -122,7 +122,10 @@ def _frame_reader(
             field = _fluorescence(layers, frame, options.z, planes)
         else:
             field = _ihc(first, row.files["ihc_image"], frame, pixel_size, options)
-        labels = {column: _mask(stack, row.files[column], frame) for column, stack in masks.items()}
+        labels = {}
+        for column, stack in masks.items():
+            labels[column], found = _mask(stack, row.files[column], frame, field, column)
+            field = replace(field, notes=(*field.notes, *found))
         background = options.background
         return replace(
             field,
@@ -298,7 +301,9 @@ def _mask_stack(stack: Stack, file: Path, image: Stack) -> Stack:
     )
 
 
-def _mask(stack: Stack, file: Path, frame: int) -> Labels:
+def _mask(
+    stack: Stack, file: Path, frame: int, field: Field, column: str
+) -> tuple[Labels, tuple[str, ...]]:
     index = {"T": frame if stack.size("T") > 1 else 0}
     flat = project(lambda z: stack.read(index | {"Z": z}), stack.size("Z"), mean=False)
-    return to_labels(flat, file, stack.lossy)
+    return to_labels(flat, file, field, column == "nucleus_mask", stack.lossy)
