@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,14 @@ class ZStack:
     digests: Sequence[str]
 
 
+class Hues(NamedTuple):
+    """The colours of stained tissue that tell DAB from what unmixes into it."""
+
+    #: Grey or black: pigment, but also DAB on haematoxylin, and the densest DAB.
+    grey: Mask
+    brown: Mask
+
+
 @dataclass(frozen=True)
 class Field:
     """One 2-D view of a sample at one time point.
@@ -66,6 +74,8 @@ class Field:
     nucleus_mask: Labels | None = None
     #: Pixels that were NaN or infinite in the file, and hold their channel's minimum here.
     missing: Mask | None = None
+    #: For a colour image of tissue.
+    hues: Hues | None = None
     stain: Stain = FLUORESCENCE
     #: As read: one that the user or the plate supplies. Once cleaned: the one that was removed.
     background: Background | None = None

@@ -35,4 +35,4 @@ class RecentFields:
 
 def _size(field: Field) -> int:
     arrays = *field.channels.values(), field.mask, field.nucleus_mask, field.missing
-    return sum(array.nbytes for array in arrays if array is not None)
+    return sum(array.nbytes for array in (*arrays, *(field.hues or ())) if array is not None)

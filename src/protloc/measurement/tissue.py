@@ -4,8 +4,16 @@ import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Mask
-from protloc.core.filters import distance_inside
-from protloc.core.labels import boxes, components, nearest_objects, object_means, touches_frame
+from protloc.core.filters import dilate, distance_inside
+from protloc.core.labels import (
+    Box,
+    boxes,
+    components,
+    nearest_objects,
+    object_means,
+    pad_box,
+    touches_frame,
+)
 from protloc.core.locations import NO_SIGNAL
 from protloc.core.records import Records, from_rows
 from protloc.measurement.columns import COLUMNS
@@ -17,6 +25,8 @@ from protloc.segmentation.tissue import REACH
 STAINED = 0.1
 #: Added to both sides of the ratio: about what unstained tissue shows.
 FLOOR = 0.01
+#: The share of a cell and its margin under pigment or a fold, from which it is flagged.
+OBSCURED = 0.05
 
 
 def measure_tissue(field: Field, cells: Cells) -> Records:
@@ -50,9 +60,20 @@ def measure_tissue(field: Field, cells: Cells) -> Records:
             compartment = compartment_of(ratio)
         y, x = np.nonzero(mask)
         place = x.mean() + box[1].start, y.mean() + box[0].start
-        flags = "border" if cells.unit == "cell" and touches_frame(box, field.shape) else ""
+        flags = _flags(field, cells, box, mask)
         lines.append((i, *place, len(x), float(dab[box][mask].mean()), ratio, compartment, flags))
     return from_rows(lines, COLUMNS)
+
+
+def _flags(field: Field, cells: Cells, box: Box, mask: Mask) -> str:
+    flags = ["border"] if cells.unit == "cell" and touches_frame(box, field.shape) else []
+    if field.missing is not None:
+        # What was left out is not in the mask, so it is sought in and just around it.
+        wide = pad_box(box, round(0.25 * cells.scale), field.shape)
+        near = dilate(cells.labels[wide] == cells.labels[box][mask][0], 0.25 * cells.scale)
+        if field.missing[wide][near].mean() > OBSCURED:
+            flags.append("obscured")
+    return ";".join(flags)
 
 
 def _compartments(cells: Cells, nuclei: Mask) -> tuple[Mask, Mask]:

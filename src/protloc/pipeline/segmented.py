@@ -40,6 +40,7 @@ class Segmented:
         return digest(
             *(part for role in sorted(field.channels) for part in (role, field.channels[role])),
             *(field.mask, field.nucleus_mask, field.missing, field.stain, field.pixel_size_um),
+            *(field.hues or ()),
             *(self._unit, self.calibrated, code_digest()),
         )
 

@@ -11,7 +11,7 @@ from protloc.measurement.background import remove_background
 from protloc.measurement.cells import measure_cells
 from protloc.measurement.tissue import measure_tissue
 from protloc.segmentation.cells import find_cells
-from protloc.segmentation.tissue import find_tissue
+from protloc.segmentation.tissue import find_tissue, without_artefacts
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,6 @@ STEPS = {
     FLUORESCENCE: Steps(find_cells, remove_background, measure_cells),
     # Optical densities are relative to the bare glass already.
     IHC: Steps(
-        find_tissue, lambda field, _: field, lambda field, _, cells: measure_tissue(field, cells)
+        find_tissue, without_artefacts, lambda _, clean, cells: measure_tissue(clean, cells)
     ),
 }

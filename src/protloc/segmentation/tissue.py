@@ -1,5 +1,7 @@
 """Stained tissue against the glass, and its cells."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -11,7 +13,9 @@ from protloc.core.labels import (
     typical_diameter,
 )
 from protloc.core.resampling import rescale, resize
+from protloc.segmentation.folds import find_folds
 from protloc.segmentation.pairing import pair_nuclei
+from protloc.segmentation.pigment import find_pigment
 from protloc.segmentation.tissue_nuclei import find_tissue_nuclei, nuclear_diameter
 
 #: How far a cell reaches beyond its nucleus, in nuclear diameters.
@@ -21,8 +25,36 @@ REACH = 0.6
 def find_tissue(field: Field, unit: Unit | None = None) -> Cells:
     """All of the tissue as cell 1 or, if the unit is the cell, each nucleus with its surroundings.
 
-    The user's own masks replace the steps that they answer.
+    The user's own masks replace the steps that they answer. Pigment and folds are left out.
     """
+    cells = _outlines(field, unit)
+    artefacts = find_artefacts(field, cells.scale)
+    if not artefacts.any():
+        return cells
+    labels = cells.labels * ~artefacts
+    return replace(
+        cells, labels=labels, nuclei=None if cells.nuclei is None else cells.nuclei * ~artefacts
+    )
+
+
+def find_artefacts(field: Field, scale: float) -> Mask:
+    """What reads as DAB without being so."""
+    return find_pigment(field, scale) | find_folds(field, scale)
+
+
+def without_artefacts(field: Field, cells: Cells) -> Field:
+    """The field with glass in their place, since filters reach beyond a cell's outline."""
+    artefacts = find_artefacts(field, cells.scale)
+    if not artefacts.any():
+        return field
+    return replace(
+        field,
+        channels={role: image * ~artefacts for role, image in field.channels.items()},
+        missing=artefacts if field.missing is None else artefacts | field.missing,
+    )
+
+
+def _outlines(field: Field, unit: Unit | None) -> Cells:
     dab, haematoxylin = field.channels["protein"], field.channels["nucleus"]
     nuclei = field.nucleus_mask
     scale = None if nuclei is None else typical_diameter(nuclei)

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from protloc.core.errors import InputError
-from protloc.core.field import Field, Image, Mask
+from protloc.core.field import Field, Hues, Image, Mask
+from protloc.core.filters import gaussian
 from protloc.core.stains import IHC
 from protloc.io.options import Unmixing
 
@@ -38,6 +39,7 @@ def ihc_field(
         )
     light /= white
     light[missing | _black_surround(light)] = 1
+    hues = _hues(light)
 
     if unmixing == "linear":
         # Faint stains then have about the values that they have as optical densities.
@@ -57,6 +59,7 @@ def ihc_field(
         {"protein": dab, "nucleus": haematoxylin},
         pixel_size_um,
         missing=missing if missing.any() else None,
+        hues=hues,
         stain=IHC,
         notes=(note,),
     )
@@ -88,6 +91,17 @@ def _black_surround(light: Image) -> Mask:
     large = [i for i in at_edge if i and statistics[i, cv2.CC_STAT_AREA] >= limit]
     # Its edge is blurred, and so dark grey.
     return cv2.dilate(np.isin(regions, large).astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
+
+
+def _hues(light: Image) -> Hues:
+    """Where the image is grey or brown: unmixing cannot tell grey from both stains at once."""
+    red, green, blue = (
+        -np.log10(np.maximum(gaussian(light[..., i], 0.7), DARKEST)) for i in range(3)
+    )
+    least, most = (pick(pick(red, green), blue) for pick in (np.minimum, np.maximum))
+    # The tissue under a pigment lends it some colour.
+    is_neutral = least + 0.08 > 0.8 * most
+    return Hues(grey=is_neutral & (least > 0.2), brown=blue > 1.2 * red + 0.06)
 
 
 def _own_haematoxylin(densities: np.ndarray) -> np.ndarray:
