@@ -25,7 +25,7 @@ from protloc.segmentation.tissue import REACH
 STAINED = 0.1
 #: Added to both sides of the ratio: about what unstained tissue shows.
 FLOOR = 0.01
-#: The share of a cell and its margin under pigment or a fold, from which it is flagged.
+#: The share of a cell, or of the tissue, under pigment or a fold, from which it is flagged.
 OBSCURED = 0.05
 
 
@@ -60,18 +60,19 @@ def measure_tissue(field: Field, cells: Cells) -> Records:
             compartment = compartment_of(ratio)
         y, x = np.nonzero(mask)
         place = x.mean() + box[1].start, y.mean() + box[0].start
-        flags = _flags(field, cells, box, mask)
+        flags = _flags(field, cells, i, box)
         lines.append((i, *place, len(x), float(dab[box][mask].mean()), ratio, compartment, flags))
     return from_rows(lines, COLUMNS)
 
 
-def _flags(field: Field, cells: Cells, box: Box, mask: Mask) -> str:
+def _flags(field: Field, cells: Cells, i: int, box: Box) -> str:
     flags = ["border"] if cells.unit == "cell" and touches_frame(box, field.shape) else []
     if field.missing is not None:
-        # What was left out is not in the mask, so it is sought in and just around it.
-        wide = pad_box(box, round(0.25 * cells.scale), field.shape)
-        near = dilate(cells.labels[wide] == cells.labels[box][mask][0], 0.25 * cells.scale)
-        if field.missing[wide][near].mean() > OBSCURED:
+        # What was left out is no longer in the outline, so it is sought around it.
+        box = pad_box(box, round(0.25 * cells.scale), field.shape)
+        mask, missing = cells.labels[box] == i, field.missing[box]
+        near = dilate(mask, 0.25 * cells.scale) if cells.unit == "cell" else mask | missing
+        if missing[near].mean() > OBSCURED:
             flags.append("obscured")
     return ";".join(flags)
 
