@@ -29,7 +29,8 @@ def find_pigment(field: Field, scale: float) -> Mask:
     )
     # The stain's own unevenness is judged by its dips, to which pigment adds nothing.
     level = max(CONTRAST, -1.5 * quantile(rise[total >= min(0.05, total.max())], 0.05))
-    clear = rise > 1.75 * level
+    # In stained tissue, the grain of dense nuclei makes faint grey spots of its own.
+    clear = rise > 1.75 * level + 0.75 * (dab - rise)
     # Pigment raises both channels. Where it lies on DAB, its fringe is brown but does so too.
     grey = field.hues.grey & (blue_rise > 0.35 * rise)
     brown = field.hues.brown & (blue_rise < 0.5 * rise)
