@@ -97,7 +97,7 @@ def test_a_lone_channel_is_the_protein_unless_named_as_a_stain(tmp_path, name, r
 
 @pytest.mark.parametrize("tint", [(1, 1, 1), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1, 0.5, 0)])
 @pytest.mark.parametrize("column", ["image", "protein_image"])
-def test_a_single_colour_picture_is_its_one_channel(tmp_path, tint, column):
+def test_a_single_colour_image_is_its_one_channel(tmp_path, tint, column):
     rgb = (blobs()[..., None] * np.array(tint)).round().astype(np.uint8)
     rgba = np.dstack([rgb, np.full_like(blobs(), 255)])
     for path in (
@@ -172,9 +172,9 @@ SHUFFLED = np.random.default_rng(0).permutation(256)
     ids=["green table", "heat table", "inverted view", "packed, falling", "packed"],
 )
 def test_palettes_give_the_intensities(tmp_path, suffix, stored, palette):
-    picture = Image.fromarray(stored[blobs()].astype(np.uint8))
-    picture.putpalette(palette.astype(np.uint8).tobytes())
-    picture.save(tmp_path / f"a.{suffix}")
+    image = Image.fromarray(stored[blobs()].astype(np.uint8))
+    image.putpalette(palette.astype(np.uint8).tobytes())
+    image.save(tmp_path / f"a.{suffix}")
     assert_channels(fields_of(tmp_path / f"a.{suffix}")[0], protein=blobs())
 
 
@@ -260,12 +260,12 @@ def test_the_images_of_a_row_must_match(tmp_path):
         row_fields({"mask": files["nucleus_image"]})
 
 
-def test_ihc_pictures_are_unmixed(tmp_path):
+def test_ihc_images_are_unmixed(tmp_path):
     dab = blobs()[..., None] / 255 * np.array([0.27, 0.57, 0.78])
     save(tmp_path / "a.png", (250 * 10**-dab).astype(np.uint8))
     assert list(open_input(tmp_path, ReadOptions("ihc")).table) == ["ihc_image"]
     [field] = fields_of(tmp_path, channels="ihc")
     assert field.stain.name == "ihc"
     assert np.corrcoef(field.channels["protein"].ravel(), blobs().ravel())[0, 1] > 0.95
-    with pytest.raises(InputError, match=r"b\.png: It is not a colour picture"):
+    with pytest.raises(InputError, match=r"b\.png: It is not a colour image"):
         fields_of(save(tmp_path / "b.png", blobs()), channels="ihc")

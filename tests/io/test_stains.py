@@ -32,24 +32,24 @@ def test_linear_unmixing_inverts_the_papers_mixing():
 
 
 def test_bit_depth_changes_nothing():
-    picture = section(0.8, 0.2, positive=0.5)[0]
-    expected = ihc_field(picture).channels
-    for other in (picture.astype(np.uint16) * 16, picture.astype(np.uint16) * 257, picture / 255):
+    image = section(0.8, 0.2, positive=0.5)[0]
+    expected = ihc_field(image).channels
+    for other in (image.astype(np.uint16) * 16, image.astype(np.uint16) * 257, image / 255):
         for role, image in ihc_field(other).channels.items():
             np.testing.assert_allclose(image, expected[role], atol=2e-3)
 
 
 def test_a_black_surround_and_missing_pixels_are_no_stain():
-    picture = section()[0].astype(float)
-    picture[:60, :90], picture[200, 200] = 0, np.nan
-    field = ihc_field(picture)
+    image = section()[0].astype(float)
+    image[:60, :90], image[200, 200] = 0, np.nan
+    field = ihc_field(image)
     assert field.channels["protein"].max() < 0.1
     assert np.argwhere(field.missing).tolist() == [[200, 200]]
 
 
-def test_grey_and_fluorescence_pictures_are_refused():
-    picture = section(0.8)[0]
+def test_grey_and_fluorescence_images_are_refused():
+    image = section(0.8)[0]
     with pytest.raises(InputError, match="grey"):
-        ihc_field(picture[..., [1, 1, 1]])
+        ihc_field(image[..., [1, 1, 1]])
     with pytest.raises(InputError, match="mostly black"):
-        ihc_field(np.where(picture[..., 2:] < 100, picture, 2))
+        ihc_field(np.where(image[..., 2:] < 100, image, 2))

@@ -137,7 +137,7 @@ def test_field_without_a_protein_channel():
 def test_empty_fields_and_odd_masks(shape, roles, unit, noise):
     field = Field({role: noisy(np.zeros(shape), noise, seed=n) for n, role in enumerate(roles)})
     table = described(field, unit)
-    assert (tuple(table), len(table)) == (tuple(COLUMNS), 0)
+    assert (tuple(table)[: len(COLUMNS)], len(table)) == (tuple(COLUMNS), 0)
     everything, speck = np.ones(shape, np.int32), np.zeros(shape, np.int32)
     speck[0, 0] = 1
     for masks in (

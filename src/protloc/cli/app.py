@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 import protloc
 from protloc.cli import analysis, files, teaching
-from protloc.core.errors import InputError
+from protloc.core.errors import NO_MEMORY, InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -86,6 +86,8 @@ def main() -> None:
         app(prog_name="protloc")
     except InputError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail(NO_MEMORY)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         _fail(f"The disk is full. Make room. {GO_ON}" if full else str(error))

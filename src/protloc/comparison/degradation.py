@@ -14,7 +14,7 @@ from protloc.measurement.flags import edge_width
 from protloc.pipeline.segmented import Segmented
 
 _LEVELS = 10
-# Pictures with this share of pure black are cells cut out, around which there is no noise.
+# Images with this share of pure black are cells cut out, around which there is no noise.
 _CUT_OUT = 0.05
 # Unspecific signal in the cell, as a share of the brighter side's mean; and its upper limit.
 _HAZE, _MOST_HAZE = 0.03, 0.3

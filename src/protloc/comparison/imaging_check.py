@@ -169,14 +169,14 @@ def _suspects(effects: pd.DataFrame) -> pd.DataFrame:
     brightness did.
     """
     near = find_changes(effects).query(f"q <= {_NEAR_HIT}")[CANDIDATE].drop_duplicates()
-    lines = effects[effects["p"] <= _NEAR_HIT].merge(near)
-    lines = lines.assign(
-        rank=lines["kind"].map({PROFILE: 2, RATIO: 1, SCORES: 0}),
-        change=lines["effect"].abs(),
-        light=lines["brightness"].abs(),
+    likely = effects[effects["p"] <= _NEAR_HIT].merge(near)
+    likely = likely.assign(
+        rank=likely["kind"].map({PROFILE: 2, RATIO: 1, SCORES: 0}),
+        change=likely["effect"].abs(),
+        light=likely["brightness"].abs(),
     )
     picks = [
-        lines.sort_values(keys, ascending=False).drop_duplicates(CANDIDATE)
+        likely.sort_values(keys, ascending=False).drop_duplicates(CANDIDATE)
         for keys in (["rank", "change"], ["light"])
     ]
     return pd.concat(picks).drop_duplicates(LEVEL)

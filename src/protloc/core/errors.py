@@ -2,6 +2,8 @@
 
 from os import PathLike
 
+NO_MEMORY = "The memory ran out. Use fewer --jobs, or export the image in smaller parts."
+
 
 class InputError(Exception):
     """Something the user gave cannot be used. The message names the file, the cause and the fix."""

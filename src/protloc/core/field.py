@@ -87,7 +87,7 @@ class Field:
     frame: int = 0
     #: Seconds since the first frame, if the file says.
     seconds: float | None = None
-    #: Where each role's picture was read from, as a person would say it.
+    #: Where each role's image was read from, as a person would say it.
     origins: Mapping[Role, str] = dataclasses.field(default_factory=dict, compare=False)
     #: What was decided while reading (roles from names, projection), as sentences for the report.
     notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
@@ -103,6 +103,7 @@ class Field:
         return dataclasses.replace(
             self,
             channels={role: image[box].astype(np.float32) for role, image in self.channels.items()},
+            hues=self.hues and Hues(*(mask[box] for mask in self.hues)),
             background=None,
             z_stack=None,
             **{name: mask[box].copy() for name, mask in masks.items() if mask is not None},
@@ -114,7 +115,7 @@ class Field:
 
 
 def fingerprint(field: Field) -> str:
-    """The same for one picture under any name, bit depth or gain. Label stores keep it."""
+    """The same for one image under any name, bit depth or gain. Label stores keep it."""
     image = field.channels.get("protein", next(iter(field.channels.values())))
     rises = image[:, 1:] > image[:, :-1]
     hashed = hashlib.sha256(repr((rises.dtype.str, rises.shape)).encode())

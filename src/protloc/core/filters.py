@@ -17,7 +17,7 @@ def gaussian(image: np.ndarray, sigma: float) -> Image:
 
 
 def noise_left(sigma: float) -> float:
-    """The share of white noise's standard deviation that `blurred` leaves."""
+    """The share of white noise's standard deviation that `gaussian` leaves."""
     return float(1 / (2 * np.sqrt(np.pi) * sigma))
 
 
@@ -95,8 +95,9 @@ def noise_level(image: Image) -> float:
 def pixel_noise(image: Image, where: Mask) -> float:
     """The noise's standard deviation, from steps between neighbours that both lie in `where`."""
     step = max(image.size // 100_000, 1)
-    across = (image[::step, 1:] - image[::step, :-1])[where[::step, 1:] & where[::step, :-1]]
-    down = (image[1:, ::step] - image[:-1, ::step])[where[1:, ::step] & where[:-1, ::step]]
+    rows, columns = (np.asarray(part, np.float32) for part in (image[::step], image[:, ::step]))
+    across = (rows[:, 1:] - rows[:, :-1])[where[::step, 1:] & where[::step, :-1]]
+    down = (columns[1:] - columns[:-1])[where[1:, ::step] & where[:-1, ::step]]
     sizes = np.abs(np.concatenate([across, down]))
     if not sizes.size:
         return 0.0

@@ -4,12 +4,14 @@ import cv2
 import numba
 import numpy as np
 
-from protloc.core.field import Image
+from protloc.core.field import LARGE_PIXELS, Image
 
 
 def resize(image: np.ndarray, shape: tuple[int, ...]) -> Image:
     """Averaged over each new pixel's area if that is larger, and otherwise interpolated."""
-    image = np.ascontiguousarray(image, np.float32)
+    # A large image is reduced from its own type, since a copy in floats may not fit.
+    if image.size <= LARGE_PIXELS or shape[0] >= len(image):
+        image = np.ascontiguousarray(image, np.float32)
     if shape[0] >= image.shape[0] and shape[1] >= image.shape[1]:
         return cv2.resize(image, shape[::-1])
     for side in shape:

@@ -48,10 +48,14 @@ def stitch_objects(shape: tuple[int, int], scale: float, work: Callable[[Box], L
 
 
 def busiest_window(image: Image, side: int) -> Image:
+    return image[busiest_box(image, side)]
+
+
+def busiest_box(image: Image, side: int) -> Box:
     """The square, of at most this side, that has the most contrast."""
     rows, columns = (range(0, max(n - side // 2, 1), side // 2) for n in image.shape)
-    windows = [image[y : y + side, x : x + side] for y in rows for x in columns]
-    return max(windows, key=lambda window: float(window[::8, ::8].std()) * window.size)
+    windows = [np.s_[y : y + side, x : x + side] for y in rows for x in columns]
+    return max(windows, key=lambda box: float(image[box][::8, ::8].std()) * image[box].size)
 
 
 def tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:

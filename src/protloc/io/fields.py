@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from protloc.core.caching import digest
 from protloc.core.errors import InputError, SetupError
-from protloc.core.field import ROLES, Field, Image, Labels, Role, ZStack
+from protloc.core.field import ROLES, Field, Image, Labels, Role
 from protloc.io.blanks import given_background
 from protloc.io.channels.colour import apply_palette
 from protloc.io.channels.layers import Layer, image_layers, role_layer
@@ -20,16 +19,11 @@ from protloc.io.formats.axes import join_z_planes, project, settle_axes, sharpes
 from protloc.io.formats.files import open_image
 from protloc.io.formats.stack import Stack
 from protloc.io.masks import to_labels
-from protloc.io.options import Projection, ReadOptions
+from protloc.io.options import ReadOptions
+from protloc.io.projection import project_layers
 from protloc.io.recent_fields import RecentFields
 from protloc.io.sheets.columns import MASK_COLUMNS
 from protloc.io.sheets.sheet import Row
-
-_PROJECTED = {
-    "max": "Z-stacks are reduced to their maximum projection.",
-    "mean": "Z-stacks are reduced to their mean.",
-    "focus": "Z-stacks are reduced to their sharpest plane.",
-}
 
 
 def read_fields(
@@ -119,7 +113,7 @@ def _frame_reader(
     def read(frame: int) -> Field:
         if layers:
             planes = functools.partial(_read_planes, row, options, series, frame)
-            field = _fluorescence(layers, frame, options.z, planes)
+            field = project_layers(layers, frame, options.z, planes)
         else:
             field = _ihc(first, row.files["ihc_image"], frame, pixel_size, options)
         labels = {}
@@ -193,7 +187,7 @@ def _layers(images: Mapping[str, Stack], row: Row, options: ReadOptions) -> dict
     if "image" in images:
         layers |= image_layers(images["image"], row.files["image"], wanted, layers)
     if len({(layer.file, layer.channel) for layer in layers.values()}) < len(layers):
-        cause = f"Row {row.number} gives one picture two roles"
+        cause = f"Row {row.number} gives one image two roles"
         raise InputError(
             cause, "Give each role its own file or channel.", max(files, key=files.count)
         )
@@ -212,64 +206,6 @@ def _pixel_size(
     return given or size, ()
 
 
-def _fluorescence(
-    layers: Mapping[Role, Layer],
-    frame: int,
-    method: Projection,
-    planes: Callable[[Role], Iterator[Image]],
-) -> Field:
-    channels: dict[Role, Image] = {}
-    notes, digests = [], []
-    depths = {
-        layers[role].stack.size("Z") if role in layers else 0 for role in ("protein", "nucleus")
-    }
-    has_section = method != "focus" and len(depths) == 1 and min(depths) > 1
-
-    def hashed_plane(layer: Layer, z: int) -> Image:
-        plane = layer.plane(frame, z)
-        digests.append(digest(plane))
-        return plane
-
-    # Channels of one stack keep one plane, the first role's, so that they stay in register.
-    focus: dict[tuple[int, bool], int] = {}
-    for role, layer in layers.items():
-        depth = layer.stack.size("Z")
-        plane = (
-            functools.partial(hashed_plane, layer)
-            if has_section
-            else functools.partial(layer.plane, frame)
-        )
-        is_transmitted = role == "brightfield"
-        if method == "focus" or is_transmitted:  # A projection would wipe out its contrast.
-            if (depth, is_transmitted) not in focus:
-                focus[depth, is_transmitted] = sharpest(plane, depth)
-            channels[role] = plane(focus[depth, is_transmitted])
-        else:
-            channels[role] = project(plane, depth, mean=method == "mean")
-        if depth > 1:
-            bright = "Bright-field z-stacks are reduced to their sharpest plane."
-            notes.append(bright if is_transmitted else _PROJECTED[method])
-    missing = None
-    for role, channel in channels.items():
-        if layers[role].stack.dtype.kind == "f" and (holes := np.isnan(channel)).any():
-            if holes.all():
-                cause = f"Every pixel of the {role} channel is NaN"
-                raise InputError(cause, "Export the image again.", layers[role].file)
-            channel[holes] = np.nanmin(channel)
-            missing = holes if missing is None else missing | holes
-    origins = {role: layer.origin() for role, layer in layers.items()}
-    if has_section:
-        notes.append("Intensities and the nuclear ratio are from the planes through each nucleus.")
-    return Field(
-        channels,
-        missing=missing,
-        z_stack=ZStack(planes, digests) if has_section else None,
-        stored_as=layers["protein"].stack.dtype.name if "protein" in layers else "",
-        origins=origins,
-        notes=tuple(notes),
-    )
-
-
 def _ihc(
     stack: Stack, file: Path, frame: int, pixel_size: float | None, options: ReadOptions
 ) -> Field:
@@ -279,8 +215,8 @@ def _ihc(
         return np.stack([stack.read({"T": frame, "Z": z, "C": c}) for c in range(3)], axis=-1)
 
     if (stack.size("S"), stack.size("C")) not in ((3, 1), (4, 1), (1, 3)):
-        fix = "DAB and haematoxylin are told apart by colour: give the RGB picture."
-        raise InputError("It is not a colour picture", fix, file)
+        fix = "DAB and haematoxylin are told apart by colour: give the RGB image."
+        raise InputError("It is not a colour image", fix, file)
     try:
         return ihc_field(plane(sharpest(plane, stack.size("Z"))), pixel_size, options.unmixing)
     except InputError as error:

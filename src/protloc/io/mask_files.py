@@ -47,7 +47,7 @@ def _encode(pages: Sequence[MaskPage], kind: MaskKind) -> bytes:
     ome, content = len(stacks) > 1, io.BytesIO()
     with tifffile.TiffWriter(content, ome=ome) as writer:
         for frames in stacks:
-            stack = np.stack([page.labels(kind) for page in frames], dtype=dtype, casting="unsafe")
+            stack = _stack([page.labels(kind) for page in frames], dtype)
             size, seconds = frames[0].pixel_size_um, frames[-1].seconds
             interval = seconds / (len(frames) - 1) if seconds else None
             writer.write(
@@ -58,6 +58,12 @@ def _encode(pages: Sequence[MaskPage], kind: MaskKind) -> bytes:
                 **(_ome_tags(size, interval) if ome else _imagej_tags(stack, size, interval)),
             )
     return content.getvalue()
+
+
+def _stack(pages: list[Labels], dtype: type) -> np.ndarray:
+    if len(pages) == 1 and dtype is np.uint32:  # A large field has no room for a copy.
+        return pages[0].view(np.uint32)[None]
+    return np.stack(pages, dtype=dtype, casting="unsafe")
 
 
 def _ome_tags(size: float | None, interval: float | None) -> dict[str, Any]:

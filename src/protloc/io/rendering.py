@@ -56,7 +56,7 @@ def _stretch(image: Image, low: float, high: float) -> Image:
 
 def _resize_to(image: np.ndarray, side: int) -> np.ndarray:
     factor = side / max(image.shape)
-    if image.dtype.kind == "f":
+    if image.dtype not in (np.int32, bool):  # Labels and masks are not averaged.
         return rescale(image, factor)
     size = rescale_shape(image.shape, factor)[::-1]
     return cv2.resize(np.asarray(image, np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -1,5 +1,6 @@
 """Estimating and removing the camera's offset, stray light and the glow of the medium."""
 
+import dataclasses
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -25,19 +26,21 @@ NEGLIGIBLE = 0.1
 
 
 def remove_background(field: Field, cells: Cells) -> Field:
-    """The field with each fluorescence channel's background subtracted."""
+    """The field with each fluorescence channel's background subtracted.
+
+    Cells that were cut out of their field show none, and keep theirs unless the user gives it.
+    """
     real = recorded_area(field)
     cut_out = real is not None and is_cut_out(real, cells.scale)
-    channels, background = dict(field.channels), None
-    pieces = [_Piece.of(field, cells, real, *each) for each in tiles(field.shape, cells.scale)]
-    for role in channels.keys() - {"brightfield"}:
-        if role == "protein":
-            background = _choose(field, pieces, cut_out)
-            surface = background.surface
-        elif cut_out:
-            continue
-        else:
-            surface = _assemble(pieces, [piece.between_cells(role) for piece in pieces])
+    survey = _Survey(field, cells.scale)
+    for tile, core in tiles(field.shape, cells.scale):
+        survey.add(_Tile.of(field, cells, real, tile), core, cut_out)
+    surfaces, background = dict(survey.surfaces), None
+    if "protein" in field.channels:
+        background = _choose(field.background, survey, cut_out)
+        surfaces["protein"] = background.surface
+    channels = dict(field.channels)
+    for role, surface in surfaces.items():
         edge = background.edge if background and role == "protein" else None
         clean = _CleanChannel(channels[role], surface, real, field.missing, edge)
         channels[role] = cast(Image, clean) if field.is_large else clean[:, :]
@@ -70,20 +73,20 @@ class _CleanChannel:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Tile:
     """One tile of a field, reduced."""
 
     field: Field
     scale: float
-    tile: Box
-    core: Box
+    box: Box
     usable: Mask
     between: Mask
     #: How much of each pixel a nucleus covers.
     nuclear: Image
+    _images: dict[Role, Image] = dataclasses.field(default_factory=dict)
 
     @staticmethod
-    def of(field: Field, cells: Cells, real: Mask | None, tile: Box, core: Box) -> "_Piece":
+    def of(field: Field, cells: Cells, real: Mask | None, tile: Box) -> "_Tile":
         shape = rescale_shape(cells.labels[tile].shape, min(1, DIAMETER / cells.scale))
         usable = np.ones(shape, bool) if real is None else resize(real[tile], shape) > 0.99
         if field.missing is not None:
@@ -92,10 +95,12 @@ class _Piece:
         nuclear = np.zeros(shape, np.float32)
         if cells.nuclei is not None:
             nuclear = resize(cells.nuclei[tile] > 0, shape)
-        return _Piece(field, cells.scale, tile, core, usable, between, nuclear)
+        return _Tile(field, cells.scale, tile, usable, between, nuclear)
 
     def image(self, role: Role) -> Image:
-        return resize(self.field.channels[role][self.tile], self.usable.shape)
+        if role not in self._images:
+            self._images[role] = resize(self.field.channels[role][self.box], self.usable.shape)
+        return self._images[role]
 
     def between_cells(self, role: Role) -> Image:
         """The surface that the channel has outside the outlines."""
@@ -124,79 +129,72 @@ class _Piece:
         return low, quantile(smooth[outside], 0.5) if outside.any() else low, high
 
 
-def _choose(field: Field, pieces: list[_Piece], cut_out: bool) -> Background:
+class _Survey:
+    """What a field's tiles show, gathered in small images of the whole field."""
+
+    def __init__(self, field: Field, scale: float) -> None:
+        self.full, self.roles = field.shape, field.channels.keys() - {"brightfield"}
+        self.shape = rescale_shape(self.full, min(1, KEPT_DIAMETER / scale))
+        self.is_given = field.background is not None and field.background.source == "given"
+        #: Of the other channels, between the cells; and of the protein, NaN in tiles with no glass.
+        self.surfaces: dict[Role, Image] = {}
+        self.on_glass, self.edge = np.full((2, *self.shape), np.nan, np.float32)
+        self.glass_share = 0.0
+        self.levels: list[tuple[float, float, float]] = []
+
+    def add(self, tile: _Tile, core: Box, cut_out: bool) -> None:
+        for role in () if cut_out else self.roles - {"protein"}:
+            whole = self.surfaces.setdefault(role, np.empty(self.shape, np.float32))
+            self._paste(whole, tile.between_cells(role), tile.box, core)
+        if "protein" not in self.roles or self.is_given:
+            return
+        self.levels.append(tile.levels())
+        if not cut_out and (glass := tile.glass()):
+            self.glass_share = max(self.glass_share, glass.share)
+            self._paste(self.on_glass, tile.on_glass(glass), tile.box, core)
+            if glass.edge is not None:
+                self._paste(self.edge, glass.edge, tile.box, core)
+
+    def _paste(self, whole: Image, image: np.ndarray, box: Box, core: Box) -> None:
+        """`core` is the part of the tile that it answers for."""
+        size, target, source = [], [], []
+        for side, part, new, old in zip(box, core, self.shape, self.full, strict=True):
+            first, start = (n * new // old for n in (side.start, side.start + part.start))
+            end, stop = (-(-n * new // old) for n in (side.stop, side.start + part.stop))
+            size.append(end - first)
+            target.append(slice(start, stop))
+            source.append(slice(start - first, stop - first))
+        whole[tuple(target)] = resize(image, tuple(size))[tuple(source)]
+
+    def from_glass(self) -> Background | None:
+        is_known, edge = ~np.isnan(self.on_glass), self.edge > 0.5
+        if not is_known.any():
+            return None
+        return Background(
+            np.where(is_known, self.on_glass, np.float32(quantile(self.on_glass[is_known], 0.5))),
+            "glass" if self.glass_share >= AMPLE else "scant glass",
+            edge if edge.any() else None,
+        )
+
+
+def _choose(offered: Background | None, survey: _Survey, cut_out: bool) -> Background:
     """The user's background, or else the best that the field or its plate shows."""
-    offered = field.background
     if offered and offered.source == "given":
         return offered
-    own = None if cut_out else _from_glass(pieces)
+    own = survey.from_glass()
     if own and own.source == "glass":
         return own
-    darkest, usual, brightest = np.min([piece.levels() for piece in pieces], axis=0)
+    darkest, usual, brightest = np.min(survey.levels, axis=0)
     if offered and not cut_out:
-        lowest, cytoplasm = offered.surface.min(), usual - offered.surface.mean()
         # A level above the field's own darkest, or one that varies much, is of other settings.
-        margin = max(NEGLIGIBLE * cytoplasm, 0.03 * (brightest - darkest))
-        if (
-            lowest <= darkest + max(margin, min(usual - darkest, 3 * margin))
-            and offered.spread <= 2 * margin
-        ):
+        margin = max(NEGLIGIBLE * (usual - offered.surface.mean()), 0.03 * (brightest - darkest))
+        is_below = offered.surface.min() <= darkest + np.clip(usual - darkest, margin, 3 * margin)
+        if is_below and offered.spread <= 2 * margin:
             return offered
     if own:
         return own
     surface = np.full((1, 1), 0 if cut_out else darkest, np.float32)
     return Background(surface, "black" if darkest <= NEGLIGIBLE * max(usual, 0) else "unknown")
-
-
-def _from_glass(pieces: list[_Piece]) -> Background | None:
-    found = [piece.glass() for piece in pieces]
-    surfaces = [
-        piece.on_glass(glass) if glass else None for piece, glass in zip(pieces, found, strict=True)
-    ]
-    known = [np.median(surface) for surface in surfaces if surface is not None]
-    if not known:
-        return None
-    usual = np.float32(np.median(known))
-    filled = [
-        np.full(piece.usable.shape, usual) if surface is None else surface
-        for piece, surface in zip(pieces, surfaces, strict=True)
-    ]
-    edges = [
-        np.zeros_like(piece.usable) if glass is None or glass.edge is None else glass.edge
-        for piece, glass in zip(pieces, found, strict=True)
-    ]
-    return Background(
-        _assemble(pieces, filled),
-        "glass" if max(glass.share for glass in found if glass) >= AMPLE else "scant glass",
-        _assemble(pieces, edges) > 0.5 if any(edge.any() for edge in edges) else None,
-    )
-
-
-def _assemble(pieces: list[_Piece], images: list[np.ndarray]) -> Image:
-    """One small image of the whole field, from one of each tile."""
-    full = pieces[0].field.shape
-    whole = np.empty(rescale_shape(full, min(1, KEPT_DIAMETER / pieces[0].scale)), np.float32)
-
-    def scaled(box: tuple[slice, ...]) -> Box:
-        rows, columns = (
-            slice(side.start * new // old, -(-side.stop * new // old))
-            for side, new, old in zip(box, whole.shape, full, strict=True)
-        )
-        return rows, columns
-
-    for piece, image in zip(pieces, images, strict=True):
-        tile = scaled(piece.tile)
-        core = scaled(
-            tuple(
-                slice(t.start + c.start, t.start + c.stop)
-                for t, c in zip(piece.tile, piece.core, strict=True)
-            )
-        )
-        own = tuple(
-            slice(c.start - t.start, c.stop - t.start) for t, c in zip(tile, core, strict=True)
-        )
-        whole[core] = resize(image, whole[tile].shape)[own]
-    return whole
 
 
 def _lies_below(image: Image, background: Image, where: Mask) -> bool:

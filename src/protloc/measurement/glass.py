@@ -4,7 +4,7 @@ The darkest part of a field is not always glass: in a confluent one it is cytopl
 level floor that lies away from the nuclei, or that cells with no protein lie on as well.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -56,36 +56,52 @@ def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None
     # A dark 8-bit image has no noise to see, only steps of one grey level.
     low, high = quantile(smooth, 0.01, 0.99)
     noise = max(noise, 0.002 * (high - low), 1e-5 * float(np.abs(smooth).max()), 1e-30)
+    whole = _floor(smooth, usable, around, noise)
     dark = _dark_margin(smooth, usable, around, noise)
     if dark is not None:
-        # Beside a colony the dark part is the glass. It is an edge only if the rest has its own.
-        found = _floor(smooth, usable & ~dilate(dark, around.diameter), around, noise)
-        if found and found[0].share >= AMPLE:
-            glass, rest = found
-            depth = -quantile(rest[dark], 0.5)
-            if depth > 10 * noise and _is_abrupt(rest, dark, depth, around.diameter):
-                edge = dilate(dark, 0.6 * around.diameter)
-                return Glass(glass.bare, glass.share, edge)
-    found = _floor(smooth, usable, around, noise)
-    return found[0] if found else None
+        # Beside a colony the dark part is the glass, and under uneven light one floor fits it all.
+        # It is an edge only if the rest has glass of its own, which that floor does not reach.
+        rest = _floor(smooth, usable & ~dilate(dark, around.diameter), around, noise)
+        if (
+            rest
+            and rest.share >= AMPLE
+            and not (whole and whole.bare[rest.bare].mean() > 0.9 and whole.bare[dark].mean() > 0.5)
+        ):
+            return replace(rest, edge=dilate(dark, 0.6 * around.diameter))
+    if whole:
+        return whole
+    return Glass(np.zeros_like(usable), 0) if _has_holes(smooth, usable, around, noise) else None
 
 
-def _floor(
-    smooth: Image, usable: Mask, around: Surroundings, noise: float
-) -> tuple[Glass, Image] | None:
-    """The glass, and the image's height above it."""
+def _has_holes(smooth: Image, usable: Mask, around: Surroundings, noise: float) -> bool:
+    """Whether gaps too small to show a floor drop far below all cells. Their bottom is glass."""
+    outside = usable & (around.distance > 2 * RING[0])
+    if not outside.any() or not around.ring.any():
+        return False
+    bottom, dim = quantile(smooth[outside], 0.002, 0.15)
+    holes = outside & (smooth < (bottom + dim) / 2)
+    is_deep = dim - bottom > max(0.55 * (quantile(smooth[around.ring], 0.5) - bottom), 10 * noise)
+    return bool(is_deep and holes.any() and (around.distance[holes] > RING[1]).mean() > 0.9)
+
+
+def _floor(smooth: Image, usable: Mask, around: Surroundings, noise: float) -> Glass | None:
     far = usable & (around.distance > FAR)
     # The fit starts far from all cells, or it would rise into the middle of a colony.
     first = _fit(smooth, usable, far, around, noise) if far.mean() > 3 * SCANT else None
-    if first and first[0].share >= 0.6 * (usable & (around.distance > 1)).mean() >= AMPLE:
+    if (
+        first
+        and first.share >= AMPLE
+        and first.bare[far].mean() > 0.9
+        and first.bare[usable & (around.distance > 1)].mean() > 0.8
+    ):
         return first
     second = _fit(smooth, usable, far | _gaps(smooth, around, noise), around, noise)
-    return second if not first or (second and second[0].share > 2 * first[0].share) else first
+    return second if not first or (second and second.share > 1.25 * first.share) else first
 
 
 def _fit(
     smooth: Image, usable: Mask, start: Mask, around: Surroundings, noise: float
-) -> tuple[Glass, Image] | None:
+) -> Glass | None:
     """A floor that grows from `start`, if it proves to be glass."""
     ring, outer, far = (
         usable & part for part in (around.ring, around.distance > OUTER, around.distance > FAR)
@@ -113,7 +129,7 @@ def _fit(
     blank = np.mean((nuclear < tolerance) & (around.ring_means(rest)[1:] < tolerance))
     is_away = max(level[outer].mean(), in_far) > 2 * in_ring or in_far > 0.7
     if (piles_up and is_away) or blank >= BLANK_CELLS:
-        return Glass(usable & (rest < 3 * tolerance), float(floor.mean())), rest
+        return Glass(usable & (np.abs(rest) < 3 * tolerance), float(floor.mean()))
     return None
 
 
@@ -138,15 +154,10 @@ def _dark_margin(smooth: Image, usable: Mask, around: Surroundings, noise: float
     darkest, usual = quantile(smooth[usable], 0.005), quantile(smooth[between], 0.35)
     if usual - darkest < 15 * noise:
         return None
-    pieces = components(usable & (smooth < (darkest + usual) / 2))
+    pieces = components(usable & (smooth < darkest + 0.85 * (usual - darkest)))
     chosen = np.zeros(pieces.max() + 1, bool)
     chosen[np.r_[pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]]] = True
-    chosen &= np.bincount(pieces.ravel()) > 0.003 * pieces.size
+    deep = smooth < (darkest + usual) / 2
+    chosen &= np.bincount(pieces[deep], minlength=len(chosen)) > 0.003 * pieces.size
     chosen[0] = False
     return chosen[pieces] if chosen.any() else None
-
-
-def _is_abrupt(rest: Image, dark: Mask, depth: float, diameter: float) -> bool:
-    """An edge ends soon. Uneven light fades slowly, and is part of the background."""
-    beyond = dilate(dark, 1.5 * diameter) & ~dilate(dark, diameter)
-    return bool(beyond.any()) and quantile(rest[beyond], 0.25) > -0.2 * depth

@@ -38,7 +38,7 @@ def measure_tissue(field: Field, cells: Cells) -> Records:
     dab = field.channels["protein"]
     nuclei = np.zeros_like(cells.labels) if cells.nuclei is None else cells.nuclei
     inner, outer = _compartments(cells, nuclei > 0)
-    lines = []
+    rows = []
     for i, box in boxes(cells.labels):
         mask = cells.labels[box] == i
         if cells.unit == "image":
@@ -61,8 +61,8 @@ def measure_tissue(field: Field, cells: Cells) -> Records:
         y, x = np.nonzero(mask)
         place = x.mean() + box[1].start, y.mean() + box[0].start
         flags = _flags(field, cells, i, box)
-        lines.append((i, *place, len(x), float(dab[box][mask].mean()), ratio, compartment, flags))
-    return from_rows(lines, COLUMNS)
+        rows.append((i, *place, len(x), float(dab[box][mask].mean()), ratio, compartment, flags))
+    return from_rows(rows, COLUMNS)
 
 
 def _flags(field: Field, cells: Cells, i: int, box: Box) -> str:

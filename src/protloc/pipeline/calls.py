@@ -1,4 +1,4 @@
-"""From a row's cells to its lines in `cells.csv` and `images.csv`."""
+"""From a row's cells to its rows in `cells.csv` and `images.csv`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -154,7 +154,7 @@ def call_row(
 
 
 def _ordered(table: pd.DataFrame, first: tuple[str, ...]) -> pd.DataFrame:
-    """With the fixed columns first, present even if no line has them, and text never missing."""
+    """With the fixed columns first, present even if no row has them, and text never missing."""
     table = table.reindex(columns=list(dict.fromkeys([*first, *table.columns])))
     numbers = ("row", "cell", "x", "y", "n_cells", "nuclear_ratio", "confidence", "novelty")
     text = [

@@ -13,6 +13,7 @@ from protloc.core.field import ROLES, Field, Role
 from protloc.core.files import PathLike
 from protloc.core.stains import IHC
 from protloc.core.table import FeatureTable
+from protloc.core.tiles import busiest_box
 from protloc.io.fields import read_fields
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.file import as_model
@@ -126,6 +127,8 @@ def sample_fields(sheet: Sheet, settings: Settings) -> list[Field]:
                     fields.append(next(iter(read_fields(row, settings.read))))
                 except InputError as error:
                     errors.append(error)
+                if fields and fields[-1].is_large:  # There may be no room for another.
+                    return fields
         setup_errors = [error for error in errors if isinstance(error, SetupError)]
         if fields:
             return fields
@@ -145,7 +148,7 @@ def survey(sheet: Sheet, settings: Settings, features: Sequence[str]) -> Imaging
     for role in (role for each in sets for role in each.needs if role not in usual):
         raise missing_role(role)
     wanted = {role for each in sets for role in (*each.needs, *each.uses)}
-    cells = [Segmented(field, settings.unit).cells for field in fields]
+    cells = [Segmented(_telling_part(field), settings.unit).cells for field in fields]
     sizes = [field.pixel_size_um for field in fields if field.pixel_size_um]
     return Imaging(
         roles=tuple(role for role in ROLES if role in usual and role in wanted),
@@ -156,6 +159,13 @@ def survey(sheet: Sheet, settings: Settings, features: Sequence[str]) -> Imaging
         scale=median_low(each.scale for each in cells),
         side=median_low(max(field.shape) for field in fields),
     )
+
+
+def _telling_part(field: Field) -> Field:
+    """Enough of a large field to show the size of its nuclei."""
+    if not field.is_large or "nucleus" not in field.channels:
+        return field
+    return field.part(busiest_box(field.channels["nucleus"], 2048))
 
 
 def _usual_roles(sheet: Sheet, fields: list[Field]) -> set[Role]:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from protloc.core.cells import Unit
-from protloc.core.errors import InputError
+from protloc.core.errors import NO_MEMORY, InputError
 from protloc.core.field import Background, Field, fingerprint
 from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.core.table import FeatureTable
@@ -61,7 +61,7 @@ def background_keys(view: Field, row: Row) -> tuple[Hashable, Hashable]:
 
 @dataclass(frozen=True)
 class Measured:
-    """One row's outcome. `cells` has a line for each cell of each of its fields."""
+    """One row's outcome. `cells` has a record for each cell of each of its fields."""
 
     row: int
     #: `ok`, `no cells`, or `failed: ` and why.
@@ -89,6 +89,8 @@ def measure_row(row: Row, plan: Plan) -> Measured:
         return _measure(row, plan)
     except InputError as error:
         return Measured(row.number, f"{FAILED}: {error}")
+    except MemoryError:
+        return _failed(row, NO_MEMORY)
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -1,4 +1,4 @@
-"""Whether the pictures themselves say that the protein and the nuclear stain are swapped."""
+"""Whether the images themselves say that the protein and the nuclear stain are swapped."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -56,7 +56,8 @@ class MaskStore:
 
         def page(kind: MaskKind) -> Labels:
             with self._open(row, kind) as tiff:
-                return tiff.asarray(key=frame, series=series).astype(np.int32)
+                labels = tiff.asarray(key=frame, series=series)
+            return labels.view(np.int32) if labels.dtype == np.uint32 else labels.astype(np.int32)
 
         return page("cell"), page("nucleus") if self.has(row, "nucleus") else None
 

@@ -16,8 +16,8 @@ DIAMETER = 28
 REACH = 0.3
 #: One or two cells may have a Golgi on the same side. Many agree only through the optics.
 FEWEST_NUCLEI, MOST_NUCLEI = 4, 24
-#: The least mean correlation between the outlines and the protein's edges.
-LEAST_FIT = 0.45
+#: The least correlation between an outline and the protein's edges. A crescent reaches 0.5.
+LEAST_FIT = 0.62
 
 
 def find_shift(protein: Image, nuclei: Labels, scale: float) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Parts of a picture that the microscope did not record: blanked surroundings and scale bars."""
+"""Parts of an image that the microscope did not record: blanked surroundings and scale bars."""
 
 import cv2
 import numpy as np
@@ -14,13 +14,13 @@ def fluorescence(field: Field) -> list[Image]:
 
 
 def recorded_area(field: Field) -> Mask | None:
-    """The real pixels of a picture that was masked or padded with zeros; None for any other.
+    """The real pixels of an image that was masked or padded with zeros; None for any other.
 
     Blanking is told from a black background in that it is solid, is the same in all channels, and
     ends in a step that is higher than the noise beside it.
     """
     images = fluorescence(field)
-    # A sample settles most pictures, whose channels are not black in the same places.
+    # A sample settles most images, whose channels are not black in the same places.
     sampled = [np.count_nonzero(image[::ROW_STRIDE] > 0) for image in images]
     if not images or min(sampled) < 0.9 * max(sampled) - images[0].shape[1]:
         return None

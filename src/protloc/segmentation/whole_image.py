@@ -37,6 +37,7 @@ def find_matter(field: Field, scale: float) -> Mask:
 
 
 def _without_hot_pixels(image: Image) -> Image:
+    image = np.asarray(image, np.float32)
     return np.minimum(image, cv2.medianBlur(image, 3) + np.float32(8 * noise_level(image)))
 
 
@@ -61,7 +62,7 @@ def _stained(image: Image, usable: Mask, diameter: float) -> Mask:
 def image_scale(field: Field) -> float:
     """A stand-in for the nuclear diameter where neither nuclei nor cells are outlined.
 
-    Any size measured on the protein would follow its pattern, so without a pixel size the picture
+    Any size measured on the protein would follow its pattern, so without a pixel size the image
     is taken to be ten nuclei wide.
     """
     if field.pixel_size_um:

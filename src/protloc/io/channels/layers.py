@@ -40,10 +40,11 @@ class Layer:
             return self.file.name
         return f"channel {channel_label(channels, self.channel)}"
 
-    def plane(self, frame: int, z: int) -> Image:
-        """NaN stands for every value that is not finite."""
+    def plane(self, frame: int, z: int, may_stay_whole: bool = False) -> Image:
+        """NaN stands for every value that is not finite. A large plane `may_stay_whole` numbers."""
         stored = self.stack.read({"T": frame, "Z": z, "C": self.channel})
-        if stored.size > LARGE_PIXELS and stored.dtype.kind in "ui" and stored.itemsize <= 2:
+        is_narrow = stored.dtype.kind in "ui" and stored.itemsize <= 2 and stored.dtype.isnative
+        if may_stay_whole and is_narrow and stored.size > LARGE_PIXELS:
             return np.ascontiguousarray(stored)
         with np.errstate(over="ignore"):
             plane = stored.astype(np.float32, order="C")

@@ -1,4 +1,4 @@
-"""Unmixing a colour picture of tissue into DAB (the protein) and haematoxylin (the nuclei)."""
+"""Unmixing a colour image of tissue into DAB (the protein) and haematoxylin (the nuclei)."""
 
 import cv2
 import numpy as np
@@ -22,19 +22,19 @@ DARKEST = 0.02
 def ihc_field(
     rgb: np.ndarray, pixel_size_um: float | None = None, unmixing: Unmixing = "density"
 ) -> Field:
-    """The field of a (Y, X, 3) picture of any bit depth. Glass is 0 in both channels."""
+    """The field of a (Y, X, 3) image of any bit depth. Glass is 0 in both channels."""
     light = np.array(rgb, np.float32)
     missing = np.asarray(~np.isfinite(light).all(axis=2))
     light[missing] = 0
     white = _glass(light)
     if white.min() <= 0 or np.median((_blocks(light) / white).max(axis=1)) < 0.15:
         raise InputError(
-            "The picture is mostly black, so it is not stained tissue on bright glass",
+            "The image is mostly black, so it is not stained tissue on bright glass",
             "Give fluorescence as `image`, or crop away the black surround.",
         )
     if np.ptp(light[~missing, 0]) > 0 and (light[..., 1:] == light[..., :1]).all():
         raise InputError(
-            "The picture is grey, so DAB cannot be told from haematoxylin",
+            "The image is grey, so DAB cannot be told from haematoxylin",
             "Export it in colour.",
         )
     light /= white
@@ -65,12 +65,12 @@ def ihc_field(
     )
 
 
-def _blocks(picture: Image) -> np.ndarray:
-    """Mean colours of small blocks, one a line: free of noise, JPEG fringes and sharpening."""
-    height, width = picture.shape[:2]
+def _blocks(image: Image) -> np.ndarray:
+    """Mean colours of small blocks, one a row: free of noise, JPEG fringes and sharpening."""
+    height, width = image.shape[:2]
     side = int(np.clip(min(height, width) // 64, 1, 4))
     size = width // side, height // side
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA).reshape(-1, 3)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA).reshape(-1, 3)
 
 
 def _glass(light: Image) -> np.ndarray:
@@ -105,7 +105,7 @@ def _hues(light: Image) -> Hues:
 
 
 def _own_haematoxylin(densities: np.ndarray) -> np.ndarray:
-    """The colour of the picture's bluest blocks if it has enough of them, or else the standard one.
+    """The colour of the image's bluest blocks if it has enough of them, or else the standard one.
 
     Haematoxylin runs from cyan to grey-violet between laboratories, and with the standard vector
     the grey kind puts false DAB into every nucleus.

@@ -84,7 +84,9 @@ def natural_order(text: str) -> list[str | int]:
 def _is_searched(folder: Path, seen: set[Path]) -> bool:
     is_hidden = folder.name.startswith((".", "__MACOSX", "@eaDir"))
     is_loop = folder.is_symlink() and folder.resolve() in seen
-    return not is_hidden and not is_loop
+    # A result folder's copy of arrays is not more data.
+    is_copy = folder.name == "input-copy" and folder.with_name("run.json").is_file()
+    return not (is_hidden or is_loop or is_copy)
 
 
 def _entry(parts: tuple[str, ...], name: str) -> Entry:

@@ -1,0 +1,78 @@
+"""One time point of a fluorescence series as a field: each role's z planes become one."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from protloc.core.caching import digest
+from protloc.core.errors import InputError
+from protloc.core.field import Field, Image, Role, ZStack
+from protloc.io.channels.layers import Layer
+from protloc.io.formats.axes import project, sharpest
+from protloc.io.options import Projection
+
+_PROJECTED = {
+    "max": "Z-stacks are reduced to their maximum projection.",
+    "mean": "Z-stacks are reduced to their mean.",
+    "focus": "Z-stacks are reduced to their sharpest plane.",
+}
+
+
+def project_layers(
+    layers: Mapping[Role, Layer],
+    frame: int,
+    method: Projection,
+    planes: Callable[[Role], Iterator[Image]],
+) -> Field:
+    """`planes` reads a role's planes again, once the files are closed."""
+    channels: dict[Role, Image] = {}
+    notes, digests = [], []
+    depths = {
+        layers[role].stack.size("Z") if role in layers else 0 for role in ("protein", "nucleus")
+    }
+    has_section = method != "focus" and len(depths) == 1 and min(depths) > 1
+
+    # Only the search for cells around nuclei is made for a large field's whole numbers.
+    may_stay_whole = "nucleus" in layers and "brightfield" not in layers
+
+    def read(layer: Layer, z: int) -> Image:
+        plane = layer.plane(frame, z, may_stay_whole)
+        if has_section:
+            digests.append(digest(plane))
+        return plane
+
+    # Channels of one stack keep one plane, the first role's, so that they stay in register.
+    focus: dict[tuple[int, bool], int] = {}
+    for role, layer in layers.items():
+        depth = layer.stack.size("Z")
+        plane = functools.partial(read, layer)
+        is_transmitted = role == "brightfield"
+        if method == "focus" or is_transmitted:  # A projection would wipe out its contrast.
+            if (depth, is_transmitted) not in focus:
+                focus[depth, is_transmitted] = sharpest(plane, depth)
+            channels[role] = plane(focus[depth, is_transmitted])
+        else:
+            channels[role] = project(plane, depth, mean=method == "mean")
+        if depth > 1:
+            bright = "Bright-field z-stacks are reduced to their sharpest plane."
+            notes.append(bright if is_transmitted else _PROJECTED[method])
+    missing = None
+    for role, channel in channels.items():
+        if layers[role].stack.dtype.kind == "f" and (holes := np.isnan(channel)).any():
+            if holes.all():
+                cause = f"Every pixel of the {role} channel is NaN"
+                raise InputError(cause, "Export the image again.", layers[role].file)
+            channel[holes] = np.nanmin(channel)
+            missing = holes if missing is None else missing | holes
+    origins = {role: layer.origin() for role, layer in layers.items()}
+    if has_section:
+        notes.append("Intensities and the nuclear ratio are from the planes through each nucleus.")
+    return Field(
+        channels,
+        missing=missing,
+        z_stack=ZStack(planes, digests) if has_section else None,
+        stored_as=layers["protein"].stack.dtype.name if "protein" in layers else "",
+        origins=origins,
+        notes=tuple(notes),
+    )
