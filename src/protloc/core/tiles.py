@@ -27,9 +27,14 @@ def stitch(shape: tuple[int, int], scale: float, work: Callable[[Box], np.ndarra
     return result
 
 
-def stitch_objects(shape: tuple[int, int], scale: float, work: Callable[[Box], Labels]) -> Labels:
-    """The objects that `work` labels, each taken whole from the tile that holds its centre."""
-    parts = list(tiles(shape, scale))
+def stitch_objects(
+    shape: tuple[int, int], scale: float, work: Callable[[Box], Labels], side: float | None = None
+) -> Labels:
+    """The objects that `work` labels, each taken whole from the tile that holds its centre.
+
+    `side` is a tile's greatest side in pixels, without its margin.
+    """
+    parts = list(tiles(shape, scale, side))
     if len(parts) == 1:
         return work(parts[0][0])
     result, count = np.zeros(shape, np.int32), 0
@@ -58,9 +63,11 @@ def busiest_box(image: Image, side: int) -> Box:
     return max(windows, key=lambda box: float(image[box][::8, ::8].std()) * image[box].size)
 
 
-def tiles(shape: tuple[int, int], scale: float) -> Iterator[tuple[Box, Box]]:
+def tiles(
+    shape: tuple[int, int], scale: float, side: float | None = None
+) -> Iterator[tuple[Box, Box]]:
     """Each tile, and the part of it that it answers for."""
-    counts = (ceil(n / max(SIDE * scale, LEAST_SIDE)) for n in shape)
+    counts = (ceil(n / (side or max(SIDE * scale, LEAST_SIDE))) for n in shape)
     cuts = ([n * i // k for i in range(k + 1)] for n, k in zip(shape, counts, strict=True))
     for (top, bottom), (left, right) in product(*map(pairwise, cuts)):
         tile = pad_box(np.s_[top:bottom, left:right], round(MARGIN * scale), shape)
