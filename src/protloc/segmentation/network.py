@@ -1,0 +1,55 @@
+"""Running the shipped nucleus networks through ONNX Runtime."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from protloc.core.field import Image
+
+WEIGHTS = Path(__file__).with_name("weights")
+#: The networks halve an image four times.
+STRIDE = 16
+
+Network = Literal["dna", "tissue"]
+
+
+@dataclass(frozen=True)
+class Maps:
+    """What a network says of each pixel."""
+
+    #: The share of the pixel that a nucleus covers.
+    cover: Image
+    #: Rises from a nucleus's outline to its core, and is 0 half way.
+    depth: Image
+    #: At half resolution, in whole pixels: the way to the nucleus's centre, as planes y and x.
+    way: np.ndarray
+    #: At half resolution: log2 of the nucleus's diameter in whole pixels.
+    log_diameter: Image
+
+
+def predict(network: Network, planes: np.ndarray) -> Maps:
+    count, height, width = planes.shape
+    padded = np.zeros((1, count, height + -height % STRIDE, width + -width % STRIDE), np.float32)
+    padded[0, :, :height, :width] = planes
+    fine, coarse = _session(network).run(None, {"image": padded})
+    logit, depth = fine[0, :, :height, :width]
+    coarse = coarse[0, :, : (height + 1) // 2, : (width + 1) // 2]
+    return Maps(0.5 + 0.5 * np.tanh(0.5 * logit), depth, coarse[:2], coarse[2])
+
+
+@cache
+def _session(network: Network) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = max(cv2.getNumThreads(), 1)
+    options.inter_op_num_threads = 1
+    # Idle threads would otherwise spin, and a plan would be kept for every shape of image.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_pattern = False
+    weights = (WEIGHTS / f"{network}.onnx").read_bytes()
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

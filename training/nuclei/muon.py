@@ -1,0 +1,35 @@
+"""The Muon optimiser. torch's takes no convolution kernels, and works in bfloat16."""
+
+import torch
+from torch import Tensor
+
+MOMENTUM, DECAY = 0.93, 0.04
+
+
+class Muon:
+    """Momentum whose every step is made nearly orthogonal, and scaled to the size of Adam's."""
+
+    def __init__(self, kernels: list[torch.nn.Parameter]) -> None:
+        self.kernels = kernels
+        self.momenta = [torch.zeros_like(kernel) for kernel in kernels]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for kernel, momentum in zip(self.kernels, self.momenta, strict=True):
+            assert kernel.grad is not None
+            momentum.lerp_(kernel.grad, 1 - MOMENTUM)
+            ahead = kernel.grad.lerp(momentum, MOMENTUM).permute(0, 2, 3, 1)
+            update = _orthogonalise(ahead.flatten(1))
+            kernel.mul_(1 - rate * DECAY)
+            size = 0.2 * rate * max(update.shape) ** 0.5
+            kernel.sub_(update.view(ahead.shape).permute(0, 3, 1, 2), alpha=size)
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """By Newton-Schulz iteration."""
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, factor, matrix, beta=3.4445)
+    return matrix
