@@ -28,8 +28,8 @@ WINDOW = 2048
 CORE = disc(4.45)
 
 
-def typical_blob(image: Image) -> tuple[float, float] | None:
-    """The typical diameter and contrast, or None if nothing is round.
+def blob_diameter(image: Image) -> float | None:
+    """The typical diameter, or None if nothing is round.
 
     At each level of a pyramid, patches that are brighter than their surroundings vote for their own
     size. Large, elliptical, sharp-edged ones count most, which outvotes specks, texture, clumps
@@ -59,8 +59,7 @@ def typical_blob(image: Image) -> tuple[float, float] | None:
         members = smaller * _near_mode(sizes, cover * smaller)
         if cover @ members > 0.9 * np.maximum(cover, sizes**2 / 3) @ winners:
             winners = members
-    weights *= winners
-    return weighted_median(sizes, weights), weighted_median(contrasts, weights / contrasts**0.5)
+    return weighted_median(sizes, weights * winners)
 
 
 def _near_mode(sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:

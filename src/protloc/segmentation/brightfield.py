@@ -34,7 +34,7 @@ from protloc.core.labels import (
 )
 from protloc.core.resampling import rescale, resize
 from protloc.core.tiles import busiest_window, stitch_objects
-from protloc.segmentation.blob_size import roundness, typical_blob
+from protloc.segmentation.blob_size import blob_diameter, roundness
 from protloc.segmentation.clumps import split_clumps
 
 #: Patches are outlined where a typical one is at most this many pixels across.
@@ -63,11 +63,11 @@ def _plan(image: Image) -> tuple[float, float, Callable[[Image], Labels]] | None
     share, sign, factor = max(_wall_trials(busiest_window(image, 700)), default=(0, 1, 1))
     if share > WALLED_SHARE:
         return WALLED / factor, factor, lambda small: _walled_cells(sign * small, _texture(small))
-    blob = typical_blob(_texture(busiest_window(image, 2048)).astype(np.float32))
+    blob = blob_diameter(_texture(busiest_window(image, 2048)).astype(np.float32))
     if blob is None:
         return None
-    diameter = min(blob[0], PATCH)
-    return blob[0], diameter / blob[0], lambda small: _patches(small, diameter)
+    diameter = min(blob, PATCH)
+    return blob, diameter / blob, lambda small: _patches(small, diameter)
 
 
 def _texture(image: Image, largest_hole: float = np.inf) -> Mask:

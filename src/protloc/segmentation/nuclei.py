@@ -1,96 +1,68 @@
-"""Nuclei in a DNA stain, with their size found from the image."""
+"""Nuclei in a DNA stain or in stained tissue, outlined by a trained network at their own size."""
 
-import cv2
 import numpy as np
 
 from protloc.core.field import Image, Labels
-from protloc.core.filters import (
-    disc,
-    fill_holes,
-    gaussian,
-    gradient_magnitude,
-    noise_left,
-    noise_level,
-    quantile,
-    weighted_median,
-)
-from protloc.core.labels import (
-    Box,
-    keep_objects,
-    local_maxima,
-    object_means,
-    on_frame,
-    resize_labels,
-)
-from protloc.core.resampling import rescale
+from protloc.core.labels import Box
 from protloc.core.tiles import stitch_objects
-from protloc.segmentation.blob_size import typical_blob
-from protloc.segmentation.clumps import split_clumps
-from protloc.segmentation.watershed import watershed
+from protloc.segmentation.nuclear_images import (
+    DnaImage,
+    NuclearImage,
+    TissueImage,
+    TypicalNucleus,
+    View,
+)
+from protloc.segmentation.nucleus_outlines import label_nuclei
+from protloc.segmentation.nucleus_size import estimate_nucleus
 
 #: Images are resized so that a typical nucleus is between this many pixels across.
-NARROWEST, WIDEST = 14, 28
+NARROWEST, WIDEST = 15, 22
+GREATEST_ZOOM = 2.5
+#: A tile's greatest side, in the network's pixels and in the image's.
+NETWORK_TILE, IMAGE_TILE = 1100, 4200
 
 
 def find_nuclei(image: Image) -> Labels:
-    """Label the nuclei from 1."""
-    blob = typical_blob(image)
-    if blob is None or min(image.shape) < 6:
-        return np.zeros(image.shape, np.int32)
-    size, contrast = blob
-    diameter = float(np.clip(size, NARROWEST, WIDEST))
-
-    def outline(tile: Box) -> Labels:
-        labels = _outline(rescale(image[tile], diameter / size) / np.float32(contrast), diameter)
-        return resize_labels(labels, image[tile].shape)
-
-    return stitch_objects(image.shape, size, outline)
+    """Label the nuclei of a DNA stain from 1, whatever their size, the gain and the offset."""
+    return _find(DnaImage(image))
 
 
-def _outline(image: Image, diameter: float) -> Labels:
-    """The nuclei of an image in which a typical one stands 1 above its surroundings."""
-    sigma = float(np.clip(4 * noise_level(image), 0.8, diameter / 12))
-    smooth = gaussian(image, sigma)
-    window = np.ones((2 * round(1.1 * diameter) + 1,) * 2, np.uint8)
-    floor = cv2.morphologyEx(gaussian(image, diameter / 16), cv2.MORPH_OPEN, window)
-    flat = smooth - np.maximum(floor, gaussian(floor, diameter / 8))
-    plateau = gaussian(cv2.morphologyEx(flat, cv2.MORPH_OPEN, disc(diameter / 9)), diameter / 14)
-    seeds = local_maxima(plateau, round(diameter / 5), plateau > 0.15)
-    level = object_means(seeds, plateau, seeds.max() + 1).astype(np.float32)
-    level[0] = np.inf
-    relative = flat / level[watershed(plateau, seeds, flat > 0.05)]
-    solid = relative > 0.47
-    mask = fill_holes(solid, diameter**2 / 3)
-    relative[mask & ~solid] = 1
-    mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc(diameter / 10)) > 0
-    labels = split_clumps(mask, flat, relative, diameter)
-    if labels.all() or not labels.any():
-        return np.zeros_like(labels)
-    # Sparse photons have no dark side to their noise, but make grainy objects.
-    speckle = noise_left(sigma) * float((image - smooth)[labels > 0].std())
-    return _without_debris(labels, smooth, flat, diameter, speckle)
+def find_tissue_nuclei(dab: Image, haematoxylin: Image) -> Labels:
+    """Label blue and brown nuclei from 1, given the optical densities of the two stains."""
+    return _find(TissueImage(haematoxylin, dab))
 
 
-def _without_debris(
-    labels: Labels, smooth: Image, flat: Image, diameter: float, speckle: float
-) -> Labels:
-    """Drop specks, haze and, if nothing stands clear of the noise, everything."""
-    count = labels.max() + 1
-    area = np.bincount(labels.ravel()) / (np.pi / 4 * diameter**2)
-    area[0] = 0
-    cut = on_frame(labels)
-    rim = labels * (cv2.erode((labels > 0).view(np.uint8), disc(1)) == 0)
-    edge = object_means(rim, np.sqrt(gradient_magnitude(smooth)), count) ** 2
-    level = np.maximum(object_means(labels, flat, count), 1e-6)
-    sharpness = edge / level * diameter
-    usual_edge, usual_sharpness, usual_level = (
-        weighted_median(values, area * level.clip(0, 1)) for values in (edge, sharpness, level)
-    )
-    low, middle = quantile(flat[labels == 0], 0.16, 0.5)
-    noise = max(middle - low, speckle)
-    if usual_level - middle < (3.5 if usual_sharpness > 2.8 else 6) * noise:
-        return np.zeros_like(labels)
-    strength = edge / usual_edge
-    keep = area * np.minimum(1.5 * strength, 1) > np.where(cut, 0.07, 0.25)
-    keep &= (strength > np.where(cut, 0.25, 0.17)) & (sharpness > 0.5 * usual_sharpness)
-    return keep_objects(labels, keep & (level - middle > min(4 * noise, usual_level / 2)))
+def _find(image: NuclearImage) -> Labels:
+    shape = image.stain.shape
+    typical = estimate_nucleus(image)
+    if typical is None:
+        return np.zeros(shape, np.int32)
+    zoom = _zoom(typical)
+    side = min(NETWORK_TILE / zoom, IMAGE_TILE)
+    if max(shape) <= side:
+        return label_nuclei(_best_view(image.clean(), typical).maps, image.least_cover, shape)
+
+    def outline(box: Box) -> Labels:
+        tile = image.crop(box).clean()
+        maps = tile.view(zoom, typical.contrast).maps
+        return label_nuclei(maps, image.least_cover, tile.stain.shape)
+
+    # At half the scale, tiles overlap by three diameters, which is as far as the network sees.
+    return stitch_objects(shape, typical.diameter / 2, outline, side)
+
+
+def _best_view(image: NuclearImage, typical: TypicalNucleus) -> View:
+    """Look again if the whole image contradicts the estimate, which came from a part of it."""
+    view = image.view(_zoom(typical), typical.contrast)
+    seen = view.typical_nucleus()
+    if seen is None or (
+        1 / 1.4 < _zoom(seen) / view.zoom < 1.4
+        and seen.contrast / 2 < typical.contrast < 2 * seen.contrast
+    ):
+        return view
+    return image.view(_zoom(seen), seen.contrast)
+
+
+def _zoom(typical: TypicalNucleus) -> float:
+    wanted = min(max(typical.diameter, NARROWEST), WIDEST)
+    return min(wanted / typical.diameter, GREATEST_ZOOM)

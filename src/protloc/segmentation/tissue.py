@@ -14,12 +14,14 @@ from protloc.core.labels import (
 )
 from protloc.core.resampling import rescale, resize
 from protloc.segmentation.folds import find_folds
+from protloc.segmentation.nuclei import find_tissue_nuclei
 from protloc.segmentation.pairing import pair_nuclei
 from protloc.segmentation.pigment import find_pigment
-from protloc.segmentation.tissue_nuclei import find_tissue_nuclei, nuclear_diameter
 
 #: How far a cell reaches beyond its nucleus, in nuclear diameters.
 REACH = 0.6
+#: In pixels, for sections that show no nucleus: that of one at 20x.
+USUAL_DIAMETER = 16.0
 
 
 def find_tissue(field: Field, unit: Unit | None = None) -> Cells:
@@ -57,10 +59,9 @@ def without_artefacts(field: Field, cells: Cells) -> Field:
 def _outlines(field: Field, unit: Unit | None) -> Cells:
     dab, haematoxylin = field.channels["protein"], field.channels["nucleus"]
     nuclei = field.nucleus_mask
-    scale = None if nuclei is None else typical_diameter(nuclei)
-    scale = scale or nuclear_diameter(dab, haematoxylin, field.pixel_size_um)
     if nuclei is None:
-        nuclei = find_tissue_nuclei(dab, haematoxylin, scale)
+        nuclei = find_tissue_nuclei(dab, haematoxylin)
+    scale = typical_diameter(nuclei) or USUAL_DIAMETER
     if field.mask is None:
         tissue = _tissue(dab + haematoxylin, scale) | (nuclei > 0)
     else:
