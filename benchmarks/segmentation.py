@@ -1,6 +1,7 @@
 """Outlines against the authors' masks, and model-free calls against their labels and ratios."""
 
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,18 @@ import pandas as pd
 
 from protloc.core.field import Field
 from protloc.core.resampling import rescale
+from protloc.io.channels.unmixing import ihc_field
 from protloc.io.fields import read_fields
 from protloc.io.inputs import ReadOptions, open_input
 from protloc.measurement.background import remove_background
 from protloc.measurement.cells import measure_cells
 from protloc.segmentation.cells import find_cells
+from protloc.segmentation.nuclei import find_nuclei, find_tissue_nuclei
 
 ZOOMS = (0.5, 1, 2)
+#: The fold of `dsb2018` that the networks were neither trained nor tuned on.
+TEST_FOLD = 5
+TIMED = ("bbbc013-plate", "hpa-challenge", "hpa-cells", "nuclei")
 OUTLINED = {
     "U2OS nuclei": ("nuclei", "u2os"),
     "NIH 3T3 nuclei": ("nuclei", "3t3"),
@@ -54,10 +60,43 @@ def object_f1(folder: Path, name: str = "", zoom: float = 1) -> float:
         channels = {role: rescale(image, zoom) for role, image in field.channels.items()}
         cells = find_cells(replace(field, channels=channels))
         found = cells.labels if cells.nuclei is None else cells.nuclei
-        total += matches(
-            cv2.resize(found, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), truth
-        )
+        total += matches(at_size_of(truth, found), truth)
     return 2 * total[0] / (total[1] + total[2])
+
+
+def at_size_of(truth: np.ndarray, found: np.ndarray) -> np.ndarray:
+    return cv2.resize(found, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def read_stain(path: Path) -> np.ndarray:
+    image = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    return (image[..., :3].max(axis=2) if image.ndim == 3 else image).astype(np.float32)
+
+
+def dsb_f1(data: Path, histology: bool = False, zoom: float = 1) -> float:
+    """F1 over all nuclei of the test fold."""
+    folder, total = data / "dsb2018", np.zeros(3)
+    sheet = pd.read_csv(folder / ("histology.csv" if histology else "sheet.csv"))
+    for row in sheet[sheet.fold == TEST_FOLD].itertuples():
+        if histology:
+            stains = ihc_field(cv2.imread(str(folder / row.image))[..., ::-1]).channels
+            found = find_tissue_nuclei(*(rescale(stains[n], zoom) for n in ("protein", "nucleus")))
+        else:
+            found = find_nuclei(rescale(read_stain(folder / row.nucleus_image), zoom))
+        truth = read_stain(folder / row.truth).astype(int)
+        total += matches(at_size_of(truth, found), truth)
+    return 2 * total[0] / (total[1] + total[2])
+
+
+def seconds_a_field(folder: Path) -> float:
+    """The mean CPU time that `find_nuclei` takes on the set's first 40 fields."""
+    names = pd.read_csv(folder / "sheet.csv").nucleus_image[:40]
+    images = [read_stain(folder / name) for name in names]
+    find_nuclei(images[0])
+    start = time.process_time()
+    for image in images:
+        find_nuclei(image)
+    return (time.process_time() - start) / len(images)
 
 
 def described(field: Field) -> pd.DataFrame:
@@ -93,9 +132,14 @@ def ktr_correlation(data: Path) -> float:
 
 def run(data: Path) -> str:
     lines = ["| Object F1 at IoU 0.5 | Half size | As taken | Double size |", "|---|---|---|---|"]
+    for title, histology in ("DNA stains", False), ("histology", True):
+        scores = (f"{dsb_f1(data, histology, zoom):.3f}" for zoom in ZOOMS)
+        lines.append(f"| `dsb2018` test fold, {title} | {' | '.join(scores)} |")
     for title, (folder, name) in OUTLINED.items():
         scores = (f"{object_f1(data / folder, name, zoom):.3f}" for zoom in ZOOMS)
         lines.append(f"| {title} | {' | '.join(scores)} |")
+    lines += ["", "| Finding nuclei | CPU ms a field |", "|---|---|"]
+    lines += [f"| `{name}` | {1000 * seconds_a_field(data / name):.0f} |" for name in TIMED]
     located, blank = piximi_agreement(data)
     lines += [
         "",
@@ -112,6 +156,7 @@ def run(data: Path) -> str:
         lines.append(f"| `{name}`: `no signal` or no cell found | {lost} of {len(calls)} |")
     note = (
         "One setting throughout. Objects are pooled over fields, those at the frame included, and "
-        "a crop is judged by its largest cell. The method was developed on these images."
+        "a crop is judged by its largest cell. The nucleus networks were neither trained nor tuned "
+        "on the test fold or on U2OS and 3T3. The other methods were developed on these images."
     )
     return "\n".join([*lines, "", note])
