@@ -31,3 +31,8 @@ def test_compartments_match_piximis_labels(data):
 
 def test_kinase_reporter_follows_the_authors_curve(data):
     assert benchmark.ktr_correlation(data) <= -0.95
+
+
+@pytest.mark.parametrize(("histology", "least"), [(False, 0.89), (True, 0.75)])
+def test_nuclei_of_the_fold_that_was_not_trained_on(data, histology, least):
+    assert benchmark.dsb_f1(data, histology) >= least

@@ -68,9 +68,9 @@ class NuclearImage(Protocol):
 
 @dataclass(frozen=True)
 class DnaImage:
-    least_cover: ClassVar[float] = 0.7
+    least_cover: ClassVar[float] = 0.65
     # The contrast is stretched, so in an empty field the network is left guessing at noise.
-    least_confidence: ClassVar[float] = 0.78
+    least_confidence: ClassVar[float] = 0.72
 
     stain: Image
 

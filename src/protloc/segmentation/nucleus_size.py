@@ -13,6 +13,8 @@ from protloc.segmentation.nuclear_images import NuclearImage, TypicalNucleus, Vi
 
 #: The search starts with this many pixels to one, which shows a nucleus of 400 pixels at 25.
 COARSEST = 16
+#: In the image's pixels: a larger object is a nucleus only if nothing better is found.
+GREATEST = 480
 #: The side of the window that the network is shown at each step, after reduction.
 WINDOW = 96
 #: The network judges nuclei well when they appear between these sizes.
@@ -91,13 +93,14 @@ def _estimate(view: View, shape: tuple[int, ...]) -> _Estimate | None:
     if (nucleus := view.typical_nucleus()) is None:
         return None
     confidence = float(view.maps.cover[view.maps.cover > 0.5].mean())
-    sound = nucleus.diameter * view.zoom > SMALLEST and confidence > UNSURE
-    return _Estimate(nucleus, confidence, sound, nucleus.diameter > min(shape) / 2)
+    sound = SMALLEST / view.zoom < nucleus.diameter < GREATEST and confidence > UNSURE
+    return _Estimate(nucleus, confidence, sound, nucleus.diameter > 0.4 * min(shape))
 
 
 def _overrules(closer: _Estimate, earlier: _Estimate | None, reduction: float) -> bool:
     return (
         earlier is None
+        or (closer.sound and (earlier.giant or earlier.nucleus.diameter > GREATEST))
         or earlier.nucleus.diameter < LARGEST * reduction
         or closer.confidence > min(earlier.confidence - 0.02, SURE)
     )
