@@ -70,7 +70,7 @@ class NuclearImage(Protocol):
 class DnaImage:
     least_cover: ClassVar[float] = 0.65
     # The contrast is stretched, so in an empty field the network is left guessing at noise.
-    least_confidence: ClassVar[float] = 0.72
+    least_confidence: ClassVar[float] = 0.75
 
     stain: Image
 
