@@ -16,7 +16,7 @@ from protloc.evaluation.agreement import agreement
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
 from protloc.io.simulation import simulate_field
-from protloc.pipeline.swaps import swap_warning
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.report.wording import locate_summary, locate_warnings
 
 SWAP = {"protein_image": "nucleus_image", "nucleus_image": "protein_image"}
@@ -42,7 +42,9 @@ def test_swapped_channels_are_warned_of(tmp_path, command):
 
 @pytest.mark.parametrize("drawn", ["Cytosol", "Nucleoplasm", "Nucleoli", "Vesicles", "none"])
 def test_right_channels_are_not(tmp_path, drawn):
-    assert not swap_warning(open_input(write_sheet(tmp_path, [{"drawn": drawn}])), ReadOptions())
+    assert not channel_warnings(
+        open_input(write_sheet(tmp_path, [{"drawn": drawn}])), ReadOptions()
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_right_channels_are_not(tmp_path, drawn):
 def test_real_images_tell_their_channels_apart(data, name, protein, nucleus):
     def warning(channels):
         read = ReadOptions(channels=channels)
-        return swap_warning(open_input(data / name, read), read)
+        return channel_warnings(open_input(data / name, read), read)
 
     assert not warning(f"protein={protein},nucleus={nucleus}")
     assert warning(f"protein={nucleus},nucleus={protein}")

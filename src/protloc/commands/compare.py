@@ -22,11 +22,11 @@ from protloc.io.sheets.sheet import Sheet, how_to_add_columns
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.backgrounds import with_backgrounds
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.planning import model_and_plan, survey
 from protloc.pipeline.proteins import protein_names
 from protloc.pipeline.rows import Plan
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.report.compare import write_compare_report
 from protloc.report.compare_wording import compare_summary, design_warnings
 from protloc.report.wording import measuring_warnings
@@ -147,7 +147,7 @@ def _compare(
         *measuring_warnings(images),
         *seen_warnings(needed, set(learned.values())),
     )
-    tables, alarms = result_tables(findings, design), swap_warning(sheet, plan.read)
+    tables, alarms = result_tables(findings, design), channel_warnings(sheet, plan.read)
     if folder:
         folder.write_tables(**tables)
         run = run_for_report(folder, sheet, plan, notes, alarms, model)

@@ -19,9 +19,9 @@ from protloc.io.sheets.sheet import Sheet
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.pipeline.attention import attention_maps
 from protloc.pipeline.calls import cells_table
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.dataset import Dataset, sheet_labels
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.report.evaluate import evaluate_summary, shortcut_warning, write_evaluate_report
 from protloc.report.galleries import attention_gallery
 from protloc.runs.folder import write_json
@@ -126,7 +126,7 @@ def _evaluate(
         metrics["novelty"] = novelty_experiment(dataset, recipes[0], validation.split, seed)
     images = scored_images(validation)
     cells = cells_table([call.cells for call in validation.calls])
-    measured, alarms = dataset_result(dataset, output), swap_warning(sheet, settings.read)
+    measured, alarms = dataset_result(dataset, output), channel_warnings(sheet, settings.read)
     notes = [note for row in dataset.rows for note in row.notes]
     if folder := output.folder:
         folder.write_tables(images=images, cells=cells)

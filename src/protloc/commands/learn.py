@@ -24,11 +24,11 @@ from protloc.model.file import as_model, new_model_path, write_model
 from protloc.model.model import Model
 from protloc.model.recipe import load_recipe
 from protloc.model.training import Trainer, TrainingSet
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.rows import FAILED
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.pipeline.training_set import check_locations, sheet_training_set
 from protloc.runs.finished import FinishedRun
 from protloc.runs.folder import RECORD
@@ -218,7 +218,7 @@ def _from_sheet(old: Model, labels: Input, settings: Settings) -> Source:
     cells = training_set.examples.features.take(real[:: len(real) // COMPARED_CELLS + 1])
     training_set = training_set.take(labelled)
     warnings = [
-        *swap_warning(sheet, settings.read),
+        *channel_warnings(sheet, settings.read),
         *dataset.lost_classes_warning(training_set.examples),
     ]
     measured = dataset_result(dataset, Output(None, "learn", sheet, settings))

@@ -13,10 +13,10 @@ from protloc.io.sheets.sheet import Sheet
 from protloc.model.model import Model
 from protloc.pipeline.attention import attention_maps
 from protloc.pipeline.backgrounds import with_backgrounds
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.planning import model_and_plan
 from protloc.pipeline.proteins import proteins_table
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.report.galleries import attention_gallery
 from protloc.report.locate import write_locate_report
 from protloc.report.wording import locate_summary, locate_warnings, measuring_warnings
@@ -122,7 +122,7 @@ def _locate(
     if folder := output.folder:
         folder.write_tables(images=found.images, cells=found.cells, proteins=proteins)
     alarms, cautions = (
-        swap_warning(sheet, plan.read),
+        channel_warnings(sheet, plan.read),
         (*cautions, *measuring_warnings(found.images)),
     )
     score = (

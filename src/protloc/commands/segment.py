@@ -10,10 +10,10 @@ from protloc.io.inputs import Input, open_input
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.pipeline.backgrounds import with_backgrounds
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.planning import plan_for
 from protloc.pipeline.rows import Plan
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.report.outlines import write_outline_report
 from protloc.report.wording import cells_found, measuring_warnings
 from protloc.runs.output import Output
@@ -82,7 +82,7 @@ def run_without_model(sheet: Sheet, plan: Plan, settings: Settings, output: Outp
     images, cells = (table.assign(predicted="") for table in (found.images, found.cells))
     if folder := output.folder:
         folder.write_tables(images=images, cells=cells)
-    alarms = (*swap_warning(sheet, plan.read), *measuring_warnings(images))
+    alarms = (*channel_warnings(sheet, plan.read), *measuring_warnings(images))
     if folder:
         run = run_for_report(folder, sheet, plan, found.notes, alarms)
         write_outline_report(run, images, cells)

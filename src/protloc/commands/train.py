@@ -17,9 +17,9 @@ from protloc.io.sheets.sheet import Sheet
 from protloc.model.file import new_model_path, write_model
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.model.training import Trainer
+from protloc.pipeline.channel_checks import channel_warnings
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Channels, Settings
-from protloc.pipeline.swaps import swap_warning
 from protloc.pipeline.training_set import check_locations, sheet_training_set
 from protloc.report.rounds import write_rounds
 from protloc.runs.output import Output, dataset_result
@@ -101,7 +101,7 @@ def _train(sheet: Sheet, path: Path | None, recipe: Recipe, settings: Settings) 
         model = write_model(model, path)
         plot = write_rounds(model.classifier.learner_, path)
     warnings = [
-        *swap_warning(sheet, settings.read),
+        *channel_warnings(sheet, settings.read),
         *unplaced_warning(sheet),
         *dataset.lost_classes_warning(training_set.examples),
     ]
