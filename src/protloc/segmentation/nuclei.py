@@ -16,7 +16,7 @@ from protloc.segmentation.nucleus_outlines import label_nuclei
 from protloc.segmentation.nucleus_size import estimate_nucleus
 
 #: Images are resized so that a typical nucleus is between this many pixels across.
-NARROWEST, WIDEST = 16, 20
+NARROWEST, WIDEST = 16, 21
 GREATEST_ZOOM = 2.5
 #: A tile's greatest side, in the network's pixels and in the image's.
 NETWORK_TILE, IMAGE_TILE = 1100, 4200

@@ -10,7 +10,7 @@ from protloc.segmentation.network import Maps
 from protloc.segmentation.watershed import watershed
 
 #: The inner pixels of a nucleus vote for its centre, which needs this many votes a pixel.
-VOTES = 1.5
+VOTES = 2.0
 #: An object under this share of the typical area is a speck, unless its mean cover is this high.
 SPECK, CERTAIN = 0.28, 0.9
 
