@@ -156,7 +156,9 @@ def run(data: Path) -> str:
         lines.append(f"| `{name}`: `no signal` or no cell found | {lost} of {len(calls)} |")
     note = (
         "One setting throughout. Objects are pooled over fields, those at the frame included, and "
-        "a crop is judged by its largest cell. The nucleus networks were neither trained nor tuned "
-        "on the test fold or on U2OS and 3T3. The other methods were developed on these images."
+        "a crop is judged by its largest cell. The nucleus networks were not trained on the test "
+        "fold, U2OS or 3T3, and their thresholds were set on the training folds. But errors on "
+        "those three prompted changes to the method, so this is not a blind test. The other "
+        "methods were developed on these images."
     )
     return "\n".join([*lines, "", note])

@@ -13,6 +13,9 @@ from protloc.core.field import Image
 WEIGHTS = Path(__file__).with_name("weights")
 #: The networks halve an image four times.
 STRIDE = 16
+#: Mirrored at the frame, the end of a cut nucleus looks like a nucleus and not like debris. In
+#: tissue, so would a pale gap between brown cells.
+MIRRORED = {"dna": 4, "tissue": 0}
 
 Network = Literal["dna", "tissue"]
 
@@ -32,12 +35,18 @@ class Maps:
 
 
 def predict(network: Network, planes: np.ndarray) -> Maps:
-    count, height, width = planes.shape
-    padded = np.zeros((1, count, height + -height % STRIDE, width + -width % STRIDE), np.float32)
-    padded[0, :, :height, :width] = planes
-    fine, coarse = _session(network).run(None, {"image": padded})
-    logit, depth = fine[0, :, :height, :width]
-    coarse = coarse[0, :, : (height + 1) // 2, : (width + 1) // 2]
+    _, height, width = planes.shape
+    margin = MIRRORED[network]
+    sides = [(margin, margin + -(n + 2 * margin) % STRIDE) for n in (height, width)]
+    planes = planes.astype(np.float32, copy=False)
+    padded = (
+        np.pad(planes, [(0, 0), *sides], "symmetric")
+        if margin
+        else np.pad(planes, [(0, 0), *sides])
+    )
+    fine, coarse = _session(network).run(None, {"image": padded[None]})
+    logit, depth = fine[0, :, margin:, margin:][:, :height, :width]
+    coarse = coarse[0, :, margin // 2 :, margin // 2 :][:, : (height + 1) // 2, : (width + 1) // 2]
     return Maps(0.5 + 0.5 * np.tanh(0.5 * logit), depth, coarse[:2], coarse[2])
 
 

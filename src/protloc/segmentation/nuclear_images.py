@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from protloc.core.field import Image
-from protloc.core.filters import weighted_median
+from protloc.core.filters import quantile, weighted_median
 from protloc.core.labels import Box
 from protloc.core.resampling import rescale
 from protloc.segmentation.hot_pixels import remove_hot_pixels
@@ -47,6 +47,15 @@ class View:
             weighted_median(diameters, weights) / self.zoom,
             weighted_median(self.relief[::2, ::2][inside], weights),
         )
+
+    def stands_out(self) -> bool:
+        """Whether what the network takes for nuclei, however unsure, is clearly bright."""
+        inside, outside = self.maps.cover > 0.5, self.maps.cover < 0.2
+        if not inside.any() or not outside.any():
+            return False
+        low, middle = quantile(self.relief[outside], 0.16, 0.5)
+        height = quantile(self.relief[inside], 0.5) - middle
+        return bool(height > 8 * (middle - low) and inside.mean() > 0.03)
 
 
 class NuclearImage(Protocol):

@@ -40,7 +40,12 @@ def _find(image: NuclearImage) -> Labels:
     zoom = _zoom(typical)
     side = min(NETWORK_TILE / zoom, IMAGE_TILE)
     if max(shape) <= side:
-        return label_nuclei(_best_view(image.clean(), typical).maps, image.least_cover, shape)
+        view = _best_view(image.clean(), typical)
+        labels = label_nuclei(view.maps, image.least_cover, shape)
+        # The one nucleus of a tight crop is unlike most that the network has seen.
+        return (
+            labels if labels.any() or not view.stands_out() else label_nuclei(view.maps, 0, shape)
+        )
 
     def outline(box: Box) -> Labels:
         tile = image.crop(box).clean()

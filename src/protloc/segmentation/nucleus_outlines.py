@@ -10,7 +10,7 @@ from protloc.segmentation.network import Maps
 from protloc.segmentation.watershed import watershed
 
 #: The inner pixels of a nucleus vote for its centre, which needs this many votes a pixel.
-VOTES = 2.0
+VOTES = 1.5
 #: An object under this share of the typical area is a speck, unless its mean cover is this high.
 SPECK, CERTAIN = 0.28, 0.9
 
@@ -37,7 +37,7 @@ def _seeds(maps: Maps, mask: Mask) -> Labels:
     votes = gaussian(np.bincount(centres, minlength=mask.size).reshape(mask.shape), 1)
     seeds = np.zeros(mask.shape, np.int32)
     seeds[y, x] = components(votes > VOTES).ravel()[centres]
-    return seeds
+    return seeds if seeds.any() else components(mask)
 
 
 def _resize(labels: Labels, maps: Maps, shape: tuple[int, ...]) -> Labels:

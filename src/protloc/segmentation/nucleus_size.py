@@ -27,6 +27,7 @@ SHARE = 0.35
 SURE, UNSURE = 0.88, 0.78
 #: In a large field, the size is the median of this many regions.
 REGIONS = 5
+MANY = 4
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _search(image: NuclearImage) -> TypicalNucleus | None:
     while True:
         view = image.view(1 / reduction)
         found, seen = view.maps.cover**2, _estimate(view, shape)
-        surest = max(surest, seen.confidence if seen else 0)
+        surest = max(surest, seen.confidence if seen else 0, seen is not None and view.stands_out())
         claimed = resize(claimed, found.shape)
         confirmed = found.sum() > SHARE * claimed.sum()
         if seen and confirmed and _overrules(seen, best, reduction):
@@ -107,9 +108,12 @@ def _overrules(closer: _Estimate, earlier: _Estimate | None, reduction: float) -
 
 
 def _richest_window(view: View, shape: tuple[int, ...], side: int) -> Box:
-    """Where the view has the most nuclei or, if it has none, the most light."""
-    light = np.maximum(view.relief, 0)
-    score = view.maps.cover**4 + (light / max(float(light.max()), 1e-30)) ** 4
+    """Where the view has the most nuclei and, if it has few, the most light."""
+    light, nucleus = np.maximum(view.relief, 0), view.typical_nucleus()
+    score = view.maps.cover**4
+    # Among many nuclei, the brightest thing is debris.
+    if nucleus is None or score.sum() < MANY * (nucleus.diameter * view.zoom) ** 2 / 2:
+        score += (light / max(float(light.max()), 1e-30)) ** 4
     reach = 2 * round(side * view.zoom / 2) + 1
     # Filtered twice, so that a lone nucleus ends up in the middle of the window.
     for width in (reach, reach // 2 | 1):
