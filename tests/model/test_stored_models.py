@@ -2,7 +2,8 @@
 
 `starter-v1.model` is the starter model of release 0.1.0, and `taught-starter-v1.model` was taught
 from it. The others were trained on simulated fields. `answers-v1.csv` has their calls for the cells
-of `field-v1.ome.tif`, which is simulated too. Never write these files again to make a test pass.
+of `field-v1.ome.tif`, which is simulated too, and `field-v1_*.tif` has the outlines that release
+0.1.0 found in it. Never write these files again to make a test pass.
 """
 
 from pathlib import Path
@@ -13,6 +14,7 @@ import pytest
 
 import protloc
 from protloc.core.field import Field, fingerprint
+from protloc.io.simulation import simulate_field
 
 STORED = Path(__file__).parents[1] / "stored"
 ANSWERS = pd.read_csv(STORED / "answers-v1.csv")
@@ -24,11 +26,28 @@ MODELS = [
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_stored_model_answers_as_it_did(name, tmp_path):
-    cells = protloc.locate(STORED / "field-v1.ome.tif", tmp_path, model=STORED / name).cells
+    files = {"image": ".ome", "mask": "_cell", "nucleus_mask": "_nucleus"}
+    row = {column: STORED / f"field-v1{suffix}.tif" for column, suffix in files.items()}
+    cells = protloc.locate(row, tmp_path, model=STORED / name).cells
     expected = ANSWERS[ANSWERS["model"] == name]
     assert list(cells["best_guess"]) == list(expected["best_guess"])
     assert list(cells["confidence"]) == pytest.approx(list(expected["confidence"]), abs=0.02)
     assert list(cells["novelty"]) == pytest.approx(list(expected["novelty"]), rel=0.05, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "name", ["starter-v1.model", "taught-starter-v1.model", "default-v1.model"]
+)
+def test_a_stored_model_is_accurate_on_todays_outlines(name):
+    model, rng = protloc.load_model(STORED / name), np.random.default_rng(0)
+    known = [
+        each for each in ("Cytosol", "Nucleoplasm", "Nucleoli") if each in model.classifier.classes_
+    ]
+    fields = [simulate_field(each, rng) for each in known]
+    sheet = pd.DataFrame({"protein": each.protein, "nucleus": each.nucleus} for each in fields)
+    cells = protloc.locate(sheet, model=model).cells
+    assert len(cells) == 9 * len(known) > 9
+    assert (cells["best_guess"] == np.take(known, cells["row"] - 1)).mean() >= 0.95
 
 
 def test_an_image_keeps_the_fingerprint_that_stored_labels_know_it_by():
