@@ -1,7 +1,8 @@
 """Everyday faults put into real fields, against the same fields without them."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ Images = dict[str, np.ndarray]
 #: From a field and its clean result to the field with a fault.
 Fault = Callable[[Images, protloc.Result, np.random.Generator], Images]
 TOLERANCE = 0.25
+#: The fold of `hpa-challenge` that the nucleus network is not trained on.
+UNSEEN_FOLD = 1
 #: A window of `bbbc014` holds about 25 cells where they are most crowded.
 WINDOW = 150
 
@@ -32,13 +35,12 @@ def nuclear_level(field: Images, clean: protloc.Result) -> float:
     return float(np.median(field["nucleus"][clean.masks[0]["nucleus"] > 0]))
 
 
-def tubulin_in_dna(field: Images, clean: protloc.Result, rng: np.random.Generator) -> Images:
-    """The cytoplasm is then half as bright as the nuclei were."""
-    masks = clean.masks[0]
-    body = field["body"][(masks["cell"] > 0) & (masks["nucleus"] == 0)].mean()
-    return field | {
-        "nucleus": field["nucleus"] + field["body"] * nuclear_level(field, clean) / 2 / body
-    }
+def tubulin_in_dna(
+    field: Images, clean: protloc.Result, rng: np.random.Generator, share: float
+) -> Images:
+    """Its brightest percent reaches `share` of the DNA stain's."""
+    gain = share * np.quantile(field["nucleus"], 0.99) / np.quantile(field["body"], 0.99)
+    return field | {"nucleus": field["nucleus"] + gain * field["body"]}
 
 
 def hot_pixels(field: Images, clean: protloc.Result, rng: np.random.Generator) -> Images:
@@ -184,7 +186,8 @@ def comparisons(nfkb: list[Images], wells: list[Images]) -> Iterator[tuple[str, 
 
 def run(data: Path) -> str:
     nfkb = list(read(data / "bbbc014", "protein=1,nucleus=2"))
-    atlas = list(islice(read(data / "hpa-challenge/sheet.csv"), 0, None, 3))
+    unseen = pd.read_csv(data / "hpa-challenge/sheet.csv")["fold"] == UNSEEN_FOLD
+    atlas = list(compress(read(data / "hpa-challenge/sheet.csv"), unseen))
     sheet = pd.read_csv(data / "bbbc013-plate/sheet.csv")
     plate = list(read(data / "bbbc013-plate/sheet.csv"))
     untreated = [plate[n] for n in sheet.index[sheet["dose"] == 0][:6]]
@@ -193,7 +196,12 @@ def run(data: Path) -> str:
     errors = {
         "Colonies cropped from `bbbc014`, alone": colony_errors(nfkb, with_glass=False),
         "The same, beside a window with glass": colony_errors(nfkb, with_glass=True),
-        "Real tubulin in the DNA channel, `hpa-challenge`": fault_errors(atlas, tubulin_in_dna),
+        **{
+            f"Tubulin in the DNA of `hpa-challenge`, {share:.0%} as bright": fault_errors(
+                atlas, partial(tubulin_in_dna, share=share)
+            )
+            for share in (0.25, 0.5, 1)
+        },
         "Hot pixels": fault_errors(wells, hot_pixels),
         "Half of the cells dying": fault_errors(wells, dying_cells),
         "One cell in eight transfected": fault_errors(wells, few_transfected),

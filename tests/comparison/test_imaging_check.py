@@ -63,7 +63,7 @@ def test_imaging_changes_the_profile_and_is_no_move(control, treated, tmp_path):
 
 def test_a_move_is_found_when_the_cells_that_respond_saturate(tmp_path):
     found = compared(tmp_path, draw, responding)
-    assert (found.cells["flags"] == "saturated").sum() == 12
+    assert found.cells["flags"].str.contains("saturated").sum() == 12
     assert "moves into the nucleus" in found.summary[0]
 
 

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 import protloc
 from protloc.core import field as field_module
+from protloc.core import labels
 from protloc.io.channels import layers
 
 
@@ -86,7 +87,7 @@ def test_a_dark_edge_is_left_out(shape):
 def test_a_large_field_gives_the_numbers_of_a_small_one(monkeypatch):
     field = culture().field(1)
     expected = protloc.locate(field)
-    for module in (field_module, layers):
+    for module in (field_module, labels, layers):
         monkeypatch.setattr(module, "LARGE_PIXELS", 1000)
     found = protloc.locate(field)
     pd.testing.assert_frame_equal(found.cells, expected.cells, atol=0.01)

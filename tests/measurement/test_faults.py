@@ -74,3 +74,43 @@ def test_a_clipped_cell_keeps_only_a_compartment_that_clipping_cannot_make(ratio
     if not compartment:
         assert np.isnan(image["nuclear_ratio"]) and image["predicted"] == "unknown"
         assert "Too saturated to tell" in result.summary[0]
+
+
+def hot(dish):
+    field = dish.field(3)
+    field["nucleus"][::90, ::70] = 65_535
+    return field
+
+
+def dying(dish):
+    """Three cells in four are round and bright, with their DNA in specks."""
+    light, dead = dish.light(-1), dish.cells % 4 > 0
+    specks = (np.indices(dead.shape) % 9 < 4).all(axis=0)
+    light["nucleus"] *= np.where(dead, 3 * specks, 1)
+    light["protein"] = np.where(dead, 600 * (dish.nuclei > 0), light["protein"])
+    return dish.image(light)
+
+
+def clipped(dish):
+    return {role: np.minimum(image, 380) for role, image in dish.field(1).items()}
+
+
+def blank(dish):
+    dirt = np.zeros(dish.cells.shape)
+    dirt[2:12, 2:12] = 900
+    return dish.image(dish.light(0) | {"protein": dirt})
+
+
+@pytest.mark.parametrize("fault", [hot, dying, clipped, blank])
+def test_a_fault_is_not_taken_for_swapped_channels(fault):
+    assert not any("swapped" in text for text in protloc.segment(fault(culture())).warnings)
+
+
+def test_swapped_channels_and_bleed_through_are_named():
+    dish = culture()
+    field, dna = dish.field(-1), dish.paint(4000, 0)
+    swapped = {"protein": field["nucleus"], "nucleus": field["protein"]}
+    assert "look swapped" in protloc.segment(swapped).warnings[0]
+    bleeding = dish.image({"nucleus": dna, "protein": 0.1 * dna})
+    assert "Bleed-through" in protloc.segment(bleeding).warnings[0]
+    assert not protloc.segment(dish.field(4)).warnings

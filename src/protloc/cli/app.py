@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -82,6 +83,8 @@ def _options(
 
 
 def main() -> None:
+    # Arrow's own allocator reserves a gigabyte, which counts against a cluster job's limit.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app(prog_name="protloc")
     except InputError as error:

@@ -6,7 +6,7 @@ import cv2
 import numba
 import numpy as np
 
-from protloc.core.field import Image, Labels, Mask
+from protloc.core.field import LARGE_PIXELS, Image, Labels, Mask
 from protloc.core.filters import gaussian, weighted_median
 
 Box = tuple[slice, slice]
@@ -20,7 +20,10 @@ def boxes(labels: Labels) -> Iterator[tuple[int, Box]]:
         ids = np.union1d(labels, [0])
         labels = ids.searchsorted(labels).astype(np.int32)
     bounds = np.zeros((len(ids), 4), np.uint64)
-    _find_bounds(np.ascontiguousarray(labels, np.int32), bounds)
+    _find_bounds(
+        np.ascontiguousarray(labels, labels.dtype if labels.size > LARGE_PIXELS else np.int32),
+        bounds,
+    )
     found = bounds[:, 1] > 0
     for i, (top, bottom, left, right) in zip(
         ids[found].tolist(), bounds[found].tolist(), strict=True
@@ -44,6 +47,15 @@ def _find_bounds(labels: Labels, bounds: np.ndarray) -> None:
                     bounds[i, 0], bounds[i, 2] = y, start
                 bounds[i, 1] = y + 1
                 bounds[i, 2], bounds[i, 3] = min(bounds[i, 2], start), max(bounds[i, 3], end)
+
+
+def compact(labels: np.ndarray) -> Labels:
+    """As 32-bit labels or, where that halves the memory of a large field, as 16-bit ones."""
+    if labels.size > LARGE_PIXELS and labels.max() < 2**16 - 2:
+        return labels.astype(np.uint16, copy=False)
+    return (
+        labels.view(np.int32) if labels.dtype == np.uint32 else labels.astype(np.int32, copy=False)
+    )
 
 
 def pad_box(box: Box, margin: int, shape: tuple[int, ...]) -> Box:

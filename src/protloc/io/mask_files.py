@@ -61,8 +61,10 @@ def _encode(pages: Sequence[MaskPage], kind: MaskKind) -> bytes:
 
 
 def _stack(pages: list[Labels], dtype: type) -> np.ndarray:
-    if len(pages) == 1 and dtype is np.uint32:  # A large field has no room for a copy.
-        return pages[0].view(np.uint32)[None]
+    if (
+        len(pages) == 1 and pages[0].itemsize == np.dtype(dtype).itemsize
+    ):  # A large field has no room for a copy.
+        return pages[0].view(dtype)[None]
     return np.stack(pages, dtype=dtype, casting="unsafe")
 
 

@@ -54,14 +54,6 @@ def _stretch(image: Image, low: float, high: float) -> Image:
     return np.clip((image - low) / max(high - low, 1e-30), 0, 1) ** 0.8
 
 
-def _resize_to(image: np.ndarray, side: int) -> np.ndarray:
-    factor = side / max(image.shape)
-    if image.dtype not in (np.int32, bool):  # Labels and masks are not averaged.
-        return rescale(image, factor)
-    size = rescale_shape(image.shape, factor)[::-1]
-    return cv2.resize(np.asarray(image, np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
 def _render_stains(channels: Mapping[Role, Image]) -> np.ndarray:
     density = np.sum(
         [channels[role][..., None] * colour for role, colour in ABSORBANCE.items()], axis=0
@@ -94,6 +86,16 @@ def _draw(
     canvas[y, x] = (1 - opacity) * canvas[y, x] + opacity * np.asarray(colour)
 
 
+def _resize_to(image: Image, side: int) -> Image:
+    return rescale(image, side / max(image.shape))
+
+
+def _labels_to(labels: np.ndarray, side: int) -> np.ndarray:
+    size = rescale_shape(labels.shape, side / max(labels.shape))[::-1]
+    labels = labels.astype(np.int32) if labels.dtype == bool else labels
+    return cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def render_channel(image: Image) -> np.ndarray:
     """One channel in grey."""
     small = _resize_to(image, CHANNEL_SIDE)
@@ -108,7 +110,7 @@ def render_field(
 
     No protein value under `white` is shown at full brightness.
     """
-    labels, side = _resize_to(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
+    labels, side = _labels_to(cells.labels, FIELD_SIDE), min(FIELD_SIDE, max(field.shape))
     channels = {role: _resize_to(image, side) for role, image in field.channels.items()}
     canvas = (
         _render_stains(channels) if field.stain.absorbs else _render_fluorescence(channels, white)
@@ -116,7 +118,7 @@ def render_field(
     canvas = cv2.resize(canvas, labels.shape[::-1])
     if cells.nuclei is not None:
         contrast = (200, 0, 60) if field.stain.absorbs else (255, 255, 255)
-        _draw(canvas, _edges(_resize_to(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
+        _draw(canvas, _edges(_labels_to(cells.nuclei, FIELD_SIDE)), contrast, 0.45)
     edges = _edges(labels)
     edges |= _edges(np.where(edges, 0, labels))
     ids, which = np.unique(labels[edges], return_inverse=True)
@@ -135,7 +137,7 @@ def render_cell(field: Field, cells: Cells, cell: int, white: float = -np.inf) -
     if field.stain.absorbs:
         return _render_stains(channels)
     role = "protein" if "protein" in channels else next(iter(channels))
-    mask = _resize_to(cells.labels[box] == cell, CELL_SIDE)
+    mask = _labels_to(cells.labels[box] == cell, CELL_SIDE)
     low, high = display_range(field.channels[role])
     own = np.percentile(channels[role][mask > 0], 99.7) if mask.any() else high
     # A dim cell is brightened, but never so far that noise looks like a pattern.
@@ -146,7 +148,7 @@ def render_cell(field: Field, cells: Cells, cell: int, white: float = -np.inf) -
         if cells.nuclei is not None:
             _draw(
                 canvas,
-                _edges(_resize_to(cells.nuclei[box] == cell, CELL_SIDE)),
+                _edges(_labels_to(cells.nuclei[box] == cell, CELL_SIDE)),
                 rgb(NUCLEUS_OUTLINE),
                 0.6,
             )

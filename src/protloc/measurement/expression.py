@@ -22,6 +22,8 @@ SIGMA = 1.0
 DEVIATIONS = 6
 #: Below this share of the field's bright cells, a weak signal is taken for autofluorescence.
 AUTOFLUORESCENCE = 0.06
+#: Bright cells scatter this share of their light, which shows where there is little noise.
+STRAY = 0.005
 #: In a cut-out cell, signal spans at least this many of the file's distinct grey levels.
 LEVELS = 25
 #: The largest speck, as a share of the squared nuclear diameter.
@@ -41,8 +43,10 @@ def clarity(
         floor = LEVELS * _grey_step(raw[real])
     else:
         scatter = _scatter(clean.channels["protein"], cells.labels, zoom)
-        floor = max(DEVIATIONS * scatter, 1e-5 * max(float(raw.max()), -float(raw.min())), 1e-30)
-    least = np.maximum(DEVIATIONS * noise, floor)
+        top = max(float(raw.max()), -float(raw.min()))
+        # A dark 8-bit image has no noise to see, only steps of one grey level.
+        floor = max(DEVIATIONS * scatter, min(2 * _grey_step(raw), top / 50), 1e-5 * top, 1e-30)
+    least = np.maximum(DEVIATIONS * noise, max(floor, STRAY * np.quantile(strength, 0.97)))
     return strength / np.clip(AUTOFLUORESCENCE * np.quantile(strength, 0.9), least, 4 * least)
 
 
@@ -85,5 +89,5 @@ def _scatter(protein: Image, labels: Labels, factor: float) -> float:
 
 
 def _grey_step(values: np.ndarray) -> float:
-    levels = np.unique(subsample(values))
+    levels = np.unique(subsample(values)).astype(float)
     return float(np.diff(levels).min() if len(levels) > 2 else 1e-5 * levels[-1])

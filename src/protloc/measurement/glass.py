@@ -64,7 +64,7 @@ def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None
         rest = _floor(smooth, usable & ~dilate(dark, around.diameter), around, noise)
         if (
             rest
-            and rest.share >= AMPLE
+            and rest.share >= 3 * SCANT
             and not (whole and whole.bare[rest.bare].mean() > 0.9 and whole.bare[dark].mean() > 0.5)
         ):
             return replace(rest, edge=dilate(dark, 0.6 * around.diameter))

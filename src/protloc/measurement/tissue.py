@@ -83,7 +83,7 @@ def _compartments(cells: Cells, nuclei: Mask) -> tuple[Mask, Mask]:
     outer = (cells.labels > 0) & (distance > max(0.12 * cells.scale, 1))
     if cells.unit == "image":
         outer &= distance <= REACH * cells.scale
-    return distance_inside(nuclei) > 0.08 * cells.scale, outer
+    return distance_inside(nuclei) > max(0.08 * cells.scale, 1), outer
 
 
 def _stained_cells(dab: Image, inner: Mask, outer: Mask, nuclei: Mask) -> Mask:

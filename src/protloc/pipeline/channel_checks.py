@@ -11,7 +11,7 @@ from protloc.core.cells import Cells
 from protloc.core.crops import crop_cells
 from protloc.core.errors import InputError
 from protloc.core.field import Field, Image, Labels
-from protloc.core.filters import gaussian, noise_level, quantile
+from protloc.core.filters import dilate, gaussian, noise_level, quantile
 from protloc.core.labels import nearest_objects, object_means, typical_diameter
 from protloc.core.resampling import rescale
 from protloc.io.fields import read_fields
@@ -27,10 +27,11 @@ TELLING_SHARE = 0.2
 #: The middle of a field is looked at, up to this side, and reduced to half of it.
 SIDE = 1024
 #: The light around a blob as a share of that in it: the most for a nuclear stain, and the least
-#: for a protein that no nuclear stain, however leaky, would look like.
-COMPACT, SPREAD = 0.2, 0.65
+#: for a protein that is spread around the nuclei.
+COMPACT, SPREAD = 0.2, 0.5
 #: Blobs under this share of the other channel's diameter may be nucleoli or centrosomes.
-SMALLEST = 0.4
+SMALLEST = 0.35
+CLEAN = 0.9
 #: Bleed-through is suspected where it would be most of the nuclear signal, and copies its texture.
 BLEED_SHARE, BLEED_CORRELATION = 0.7, 0.9
 
@@ -78,8 +79,18 @@ class _Channel:
         return bool(is_spread.mean() > 0.5)
 
     def _is_part_of(self, other: "_Channel") -> bool:
-        """Nucleoli and centrosomes are compact too, but far smaller than the nuclei."""
-        return self.diameter < SMALLEST * other.diameter and other.is_compact
+        """Nucleoli are compact too, but lie in larger blobs that are as clean."""
+        return self.diameter < SMALLEST * other.diameter and other.fit > min(self.fit, CLEAN)
+
+    @cached_property
+    def fit(self) -> float:
+        """How nearly it is evenly bright in its blobs and dark elsewhere, as a correlation."""
+        inside = self.blobs > 0
+        clear = inside | ~dilate(inside, 0.15 * self.diameter)
+        values = gaussian(self.image, max(self.diameter / 16, 1))[clear]
+        if inside[clear].all() or not np.ptp(values):
+            return 0.0
+        return float(np.corrcoef(values, inside[clear])[0, 1])
 
 
 def channel_warnings(sheet: Sheet, read: ReadOptions) -> tuple[str, ...]:

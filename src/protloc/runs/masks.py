@@ -13,6 +13,7 @@ import tifffile
 from protloc.core.errors import InputError
 from protloc.core.field import Labels
 from protloc.core.files import atomic_path
+from protloc.core.labels import compact
 from protloc.core.text import count_of
 from protloc.io.mask_files import MaskKind
 
@@ -56,8 +57,7 @@ class MaskStore:
 
         def page(kind: MaskKind) -> Labels:
             with self._open(row, kind) as tiff:
-                labels = tiff.asarray(key=frame, series=series)
-            return labels.view(np.int32) if labels.dtype == np.uint32 else labels.astype(np.int32)
+                return compact(tiff.asarray(key=frame, series=series))
 
         return page("cell"), page("nucleus") if self.has(row, "nucleus") else None
 

@@ -36,18 +36,27 @@ def find_bodies(field: Field, nuclei: Labels, scale: float) -> Labels:
     cut_out = real is not None and is_cut_out(real, scale)
 
     def grow(tile: Box) -> Labels:
+        seeds = nuclei[tile].astype(np.int32, copy=False)
         images = {role: field.channels[role][tile] for role in STAINS if role in field.channels}
-        labels = _grow(images, nuclei[tile], scale, None if real is None else real[tile], cut_out)
+        dna = (
+            None if cut_out or "nucleus" not in field.channels else field.channels["nucleus"][tile]
+        )
+        labels = _grow(images, dna, seeds, scale, None if real is None else real[tile], cut_out)
         if real is not None:
             labels *= real[tile]
-        np.copyto(labels, nuclei[tile], where=nuclei[tile] > 0)
-        return labels
+        np.copyto(labels, seeds, where=seeds > 0)
+        return labels.astype(nuclei.dtype, copy=False)
 
     return stitch(field.shape, scale, grow)
 
 
 def _grow(
-    images: dict[Role, Image], nuclei: Labels, scale: float, real: Mask | None, cut_out: bool
+    images: dict[Role, Image],
+    dna: Image | None,
+    nuclei: Labels,
+    scale: float,
+    real: Mask | None,
+    cut_out: bool,
 ) -> Labels:
     diameter = min(DIAMETER, scale)
     shape = rescale_shape(nuclei.shape, diameter / scale)
@@ -77,7 +86,10 @@ def _grow(
     if guides := guides or list(shown.values()):
         height += np.sqrt(gaussian(np.clip(np.mean(guides, axis=0) * EDGE, 0, 1.5), diameter / 14))
     stranger = seeds.max() + 1
-    seeds = np.where(_cells_beyond_frame(mask, distance, diameter), stranger, seeds)
+    strangers = _cells_beyond_frame(mask, distance, diameter)
+    if dna is not None:
+        strangers |= _fragments(resize(dna, shape), distance)
+    seeds = np.where(strangers, stranger, seeds)
     labels = watershed(height, seeds, mask | (distance == 0))
     if "protein" in images:
         labels = _follow_protein(labels, reliefs["protein"], distance, around)
@@ -112,3 +124,9 @@ def _cells_beyond_frame(mask: Mask, distance: Image, diameter: float) -> Mask:
         far = (mask[side] & (distance[side] > 0.8)).astype(np.uint8)
         found[side] |= cv2.erode(far[:, None], stretch)[:, 0] > 0
     return found
+
+
+def _fragments(dna: Image, distance: Image) -> Mask:
+    """DNA outside the nuclei and brighter than they are: dying cells, whose bodies are nobody's."""
+    floor, level = quantile(dna, 0.05), quantile(dna[distance == 0], 0.5)
+    return (dna - floor > 1.2 * (level - floor)) & (distance > 0.2) & (level > floor)

@@ -4,7 +4,7 @@ import numpy as np
 
 from protloc.core.cells import Cells, Unit, default_unit
 from protloc.core.field import Field, Labels
-from protloc.core.labels import typical_diameter
+from protloc.core.labels import compact, typical_diameter
 from protloc.segmentation.alignment import align, find_shift
 from protloc.segmentation.blanks import scale_bars
 from protloc.segmentation.bodies import find_bodies
@@ -25,6 +25,9 @@ def find_cells(field: Field, unit: Unit | None = None) -> Cells:
     nuclei = field.nucleus_mask
     if nuclei is None and "nucleus" in field.channels:
         nuclei = find_nuclei(_without(field.channels["nucleus"], bars))
+        nuclei = (
+            nuclei if field.mask is not None or "brightfield" in field.channels else compact(nuclei)
+        )
     if field.mask is not None and nuclei is not None:
         nuclei = pair_nuclei(field.mask, nuclei)
     scale = None if nuclei is None else typical_diameter(nuclei)
