@@ -91,3 +91,44 @@ def test_a_large_field_gives_the_numbers_of_a_small_one(monkeypatch):
         monkeypatch.setattr(module, "LARGE_PIXELS", 1000)
     found = protloc.locate(field)
     pd.testing.assert_frame_equal(found.cells, expected.cells, atol=0.01)
+
+
+def test_a_field_whose_stain_has_failed_lends_nothing():
+    fields = [culture(CONFLUENT, seed).field(1) for seed in range(2)]
+    fields[1]["nucleus"] = np.random.default_rng(0).poisson(OFFSET, fields[1]["nucleus"].shape)
+    found = images(*fields).iloc[0]
+    assert found["flags"] == "no background" and 0 < found["nuclear_ratio"] < 1
+
+
+def test_cells_that_the_user_did_not_outline_are_no_glass():
+    dish = culture(CONFLUENT, 1, grid=7)
+    found = images(dish.field(1) | {"mask": dish.cells * np.isin(dish.cells, [9, 25, 41])}).iloc[0]
+    assert found["flags"] == "no background" and 0 < found["nuclear_ratio"] < 1
+
+
+def test_a_given_background_allows_for_the_noise_of_a_maximum_projection():
+    dish = culture(grid=3)
+    light = dish.light(2)
+    light["protein"] *= 0.2 * np.isin(dish.cells, [2, 7])
+    stacks = {
+        role: image + dish.rng.normal(0, 8, (15, *image.shape))
+        for role, image in dish.image(light).items()
+    }
+    result = protloc.segment(stacks, axes="ZYX", background=OFFSET)
+    assert (result.cells["compartment"] == "no signal").sum() == 7
+    assert result.images["nuclear_ratio"][0] == pytest.approx(2, abs=0.15)
+
+
+def test_a_given_background_above_the_glass_fails_the_row():
+    assert "above most of this field" in images(culture().field(1), background=900)["status"][0]
+
+
+def test_a_plane_that_was_not_recorded_does_not_choose_the_planes():
+    dish = culture(grid=3)
+    beside = dish.light(0) | {"nucleus": dish.paint(90, 0)}
+    planes = [dish.image(light, 3000) for light in (beside, beside, dish.light(-1), beside)]
+    stacks = {
+        role: np.stack([plane[role] for plane in planes]) * np.c_[[0, 1, 1, 1]][..., None]
+        for role in beside
+    }
+    assert images(stacks, axes="ZYX")["nuclear_ratio"][0] == pytest.approx(-1, abs=0.15)

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
 from platformdirs import user_cache_path
 
-_CACHING = ContextVar("caching", default=True)
+#: While the cache is off: the first few entries, which a run asks for more than once.
+_HELD: ContextVar[dict[str, Any] | None] = ContextVar("held", default=None)
 
 
 def cache_folder() -> Path:
@@ -24,17 +26,22 @@ def cache_file(key: str, suffix: str) -> Path | None:
 
 
 def is_caching() -> bool:
-    return _CACHING.get()
+    return _HELD.get() is None
+
+
+def held_entries() -> dict[str, Any] | None:
+    return _HELD.get()
 
 
 @contextmanager
 def caching(is_on: bool) -> Iterator[None]:
     """A run that is to write nothing turns the cache off."""
-    token = _CACHING.set(is_on)
+    held = _HELD.get()
+    token = _HELD.set(None if is_on else {} if held is None else held)
     try:
         yield
     finally:
-        _CACHING.reset(token)
+        _HELD.reset(token)
 
 
 def digest(*parts: object) -> str:

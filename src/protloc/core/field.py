@@ -80,6 +80,8 @@ class Field:
     #: As read: one that the user or the plate supplies. Once cleaned: the one that was removed.
     background: Background | None = None
     z_stack: ZStack | None = None
+    #: How far a maximum projection has raised the protein channel's noise floor.
+    noise_lift: float = 0
     #: The type of the protein channel's stored values, which tells camera settings apart.
     stored_as: str = ""
     #: Which scene or stage position of its file, and which time point; both count from 0.

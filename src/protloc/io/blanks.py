@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from protloc.core.errors import SetupError
-from protloc.core.field import Background, Field
+from protloc.core.field import Background, Field, Image
 from protloc.core.resampling import rescale
 
 #: A blank image is averaged down to this side, so that its noise and dust are not subtracted.
@@ -18,13 +18,22 @@ def given_background(value: float | str, field: Field, read: Callable[[Path], Fi
         raise SetupError(
             "Stained tissue is measured against its own glass", "Leave out --background."
         )
-    if not isinstance(value, str):
-        return Background(np.full((1, 1), value, np.float32), "given")
-    blank = read(Path(value))
-    if blank.shape != field.shape or "protein" not in blank.channels:
+    surface = (
+        _blank_surface(value, field, read)
+        if isinstance(value, str)
+        else np.full((1, 1), value, np.float32)
+    )
+    return Background(surface + np.float32(field.noise_lift), "given", in_section=surface)
+
+
+def _blank_surface(path: str, field: Field, read: Callable[[Path], Field]) -> Image:
+    blank = read(Path(path))
+    # An average of several blanks is saved as floats.
+    types = {each.stored_as for each in (blank, field) if "int" in each.stored_as}
+    if blank.shape != field.shape or "protein" not in blank.channels or len(types) > 1:
         raise SetupError(
-            "The blank must show the protein channel, at the size of the images",
+            "The blank must show the protein channel, at the bit depth and size of the images",
             "Take it with their settings, or give the background as a number.",
-            value,
+            path,
         )
-    return Background(rescale(blank.channels["protein"], min(1, SIDE / max(blank.shape))), "given")
+    return rescale(blank.channels["protein"], min(1, SIDE / max(blank.shape)))

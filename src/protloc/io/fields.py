@@ -110,6 +110,16 @@ def _frame_reader(
         if column in stacks
     }
 
+    depths = [
+        layers[role].stack.size("Z") if role in layers else 0 for role in ("protein", "nucleus")
+    ]
+    has_nuclei = depths[1] or "nucleus_mask" in masks
+    if has_nuclei and 1 < depths[0] != depths[1] and options.z != "focus":
+        notes += (
+            "With no z-stack of the nuclear stain, the nuclear ratio is from the projection, which "
+            "shows cytoplasm above a nucleus as inside it. `--z focus` takes one plane instead.",
+        )
+
     def read(frame: int) -> Field:
         if layers:
             planes = functools.partial(_read_planes, row, options, series, frame)

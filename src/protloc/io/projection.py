@@ -8,6 +8,7 @@ import numpy as np
 from protloc.core.caching import digest
 from protloc.core.errors import InputError
 from protloc.core.field import Field, Image, Role, ZStack
+from protloc.core.filters import subsample
 from protloc.io.channels.layers import Layer
 from protloc.io.formats.axes import project, sharpest
 from protloc.io.options import Projection
@@ -27,7 +28,7 @@ def project_layers(
 ) -> Field:
     """`planes` reads a role's planes again, once the files are closed."""
     channels: dict[Role, Image] = {}
-    notes, digests = [], []
+    notes, digests, samples = [], [], []
     depths = {
         layers[role].stack.size("Z") if role in layers else 0 for role in ("protein", "nucleus")
     }
@@ -40,6 +41,8 @@ def project_layers(
         plane = layer.plane(frame, z, may_stay_whole)
         if has_section:
             digests.append(digest(plane))
+        if method == "max" and layer is layers.get("protein") and layer.stack.size("Z") > 1:
+            samples.append(subsample(plane, 4000).astype(np.float32))
         return plane
 
     # Channels of one stack keep one plane, the first role's, so that they stay in register.
@@ -72,7 +75,18 @@ def project_layers(
         channels,
         missing=missing,
         z_stack=ZStack(planes, digests) if has_section else None,
+        noise_lift=_noise_lift(np.array(samples)) if samples else 0,
         stored_as=layers["protein"].stack.dtype.name if "protein" in layers else "",
         origins=origins,
         notes=tuple(notes),
     )
+
+
+def _noise_lift(samples: np.ndarray) -> float:
+    """How far the maximum over z lies above the median, at the darkest of some pixels."""
+    samples = samples[np.isfinite(samples).any(axis=1)]
+    samples = samples[:, np.isfinite(samples).all(axis=0)]
+    if not samples.size:
+        return 0.0
+    usual = np.median(samples, axis=0)
+    return float(np.median((samples.max(axis=0) - usual)[usual <= np.median(usual)]))

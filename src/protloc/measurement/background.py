@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 
 from protloc.core.cells import Cells
+from protloc.core.errors import InputError
 from protloc.core.field import Background, Field, Image, Mask, Role
 from protloc.core.filters import dilate, gaussian, pixel_noise, quantile
 from protloc.core.labels import Box
 from protloc.core.resampling import rescale, rescale_shape, resize, stretch
 from protloc.core.tiles import tiles
-from protloc.measurement.glass import AMPLE, Glass, Surroundings, find_glass
+from protloc.measurement.glass import AMPLE, SCANT, Glass, Surroundings, find_glass
 from protloc.segmentation.blanks import is_cut_out, recorded_area
 from protloc.segmentation.foreground import lower_surface
 
@@ -95,6 +96,13 @@ class _Tile:
         nuclear = np.zeros(shape, np.float32)
         if cells.nuclei is not None:
             nuclear = resize(cells.nuclei[tile] > 0, shape)
+        is_masked = field.mask is not None or field.nucleus_mask is not None
+        if is_masked and "nucleus" in field.channels and (nuclear > 0.5).any():
+            # The user may have outlined only some cells, and the others are no glass.
+            stain = resize(field.channels["nucleus"][tile], shape)
+            floor, level = quantile(stain, 0.05), quantile(stain[nuclear > 0.5], 0.5)
+            if level > floor:
+                nuclear = np.maximum(nuclear, stain - floor > 0.6 * (level - floor))
         return _Tile(field, cells.scale, tile, usable, between, nuclear)
 
     def image(self, role: Role) -> Image:
@@ -112,7 +120,8 @@ class _Tile:
 
     def glass(self) -> Glass | None:
         if not (self.nuclear > 0.5).any():
-            return Glass(self.between, float(self.between.mean()))
+            share = float(self.between.mean())
+            return Glass(self.between, share) if share >= SCANT else None
         around = Surroundings(self.nuclear > 0.5, min(DIAMETER, self.scale))
         roles = [role for role in ("protein", *BODY_STAINS) if role in self.field.channels]
         found = (find_glass(self.image(role), self.usable, around) for role in roles)
@@ -146,10 +155,10 @@ class _Survey:
         for role in () if cut_out else self.roles - {"protein"}:
             whole = self.surfaces.setdefault(role, np.empty(self.shape, np.float32))
             self._paste(whole, tile.between_cells(role), tile.box, core)
-        if "protein" not in self.roles or self.is_given:
+        if "protein" not in self.roles:
             return
         self.levels.append(tile.levels())
-        if not cut_out and (glass := tile.glass()):
+        if not cut_out and not self.is_given and (glass := tile.glass()):
             self.glass_share = max(self.glass_share, glass.share)
             self._paste(self.on_glass, tile.on_glass(glass), tile.box, core)
             if glass.edge is not None:
@@ -179,12 +188,18 @@ class _Survey:
 
 def _choose(offered: Background | None, survey: _Survey, cut_out: bool) -> Background:
     """The user's background, or else the best that the field or its plate shows."""
+    darkest, usual, brightest = np.min(survey.levels, axis=0)
     if offered and offered.source == "given":
+        given, highest = np.median(offered.surface), np.max(survey.levels, axis=0)[1]
+        if given - highest > 0.1 * (abs(given) + brightest - darkest):
+            raise InputError(
+                f"The background given ({given:.4g}) is above most of this field ({highest:.4g})",
+                "Check --background, and that it is of the same settings.",
+            )
         return offered
     own = survey.from_glass()
     if own and own.source == "glass":
         return own
-    darkest, usual, brightest = np.min(survey.levels, axis=0)
     if offered and not cut_out:
         # A level above the field's own darkest, or one that varies much, is of other settings.
         margin = max(NEGLIGIBLE * (usual - offered.surface.mean()), 0.03 * (brightest - darkest))

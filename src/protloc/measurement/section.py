@@ -31,14 +31,12 @@ def nuclear_section(stack: ZStack, cells: Cells) -> Image | None:
     if cells.unit == "cell":
         place = ids.searchsorted(cells.labels).clip(max=len(ids) - 1)
         owner = np.where(ids[place] == cells.labels, place + 1, owner)
+    ids_inside = nuclei[inside]
     stain = np.array(
-        [
-            object_means(nuclei[inside], np.nan_to_num(plane[inside]), count)
-            for plane in stack.planes("nucleus")
-        ]
+        [_means(ids_inside, plane[inside], count) for plane in stack.planes("nucleus")]
     )
-    stain -= stain.min(axis=0)
-    through = stain >= LEAST_STAIN * stain.max(axis=0)
+    stain -= np.fmin.reduce(stain)
+    through = stain >= LEAST_STAIN * np.fmax.reduce(stain)
     total, planes = np.zeros((2, *owner.shape), np.float32)
     for chosen, plane in zip(through, stack.planes("protein"), strict=True):
         if chosen[1:].any():
@@ -49,6 +47,13 @@ def nuclear_section(stack: ZStack, cells: Cells) -> Image | None:
     section = total / np.maximum(planes, 1)
     section[planes == 0] = section[planes > 0].min(initial=np.inf) if planes.any() else 0
     return section
+
+
+def _means(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """NaN for a nucleus that this plane did not record, as after registration."""
+    recorded = np.isfinite(values) & (values != 0)
+    is_seen = np.bincount(ids[recorded], minlength=count) > 0
+    return np.where(is_seen, object_means(ids, np.where(recorded, values, 0), count), np.nan)
 
 
 def clean_section(field: Field, cells: Cells) -> Field | None:

@@ -80,7 +80,9 @@ def _look(row: Row, plan: Plan, is_alone: bool) -> _Seen | None:
     except Exception:  # The row fails, with its cause, when it is measured.
         return None
     whole, *_, section = 2 * [each.background for each in cleaned if each]
-    if whole is None or section is None or segmented.cells.nuclei is None:
+    # Only nuclei tell glass from cytoplasm, so a field whose stain has failed lends nothing.
+    nuclei = segmented.cells.nuclei
+    if whole is None or section is None or nuclei is None or not nuclei.any():
         return None
     surfaces = np.array([resize(each.surface, (SIDE, SIDE)) for each in (whole, section)])
     return _Seen(background_keys(first, row), whole.source, surfaces)

@@ -8,20 +8,21 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from imagecodecs import Lz4fError, lz4f_decode, lz4f_encode
 
-from protloc.core.caching import cache_file, cache_folder, is_caching
+from protloc.core.caching import cache_file, cache_folder, held_entries, is_caching
 from protloc.core.files import atomic_path
 
 Arrays = Mapping[str, np.ndarray]
 
 DAY = 86_400
 KEPT_DAYS = 60
+HELD, HELD_BYTES = 12, 2**24
 
 
 def load_or_compute(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The stored arrays, or else the computed ones, stored for the next time."""
     path = cache_file(key, ".lz4")
     if path is None:
-        return compute()
+        return _hold(key, compute)
     # An entry that is missing or damaged is computed again.
     with contextlib.suppress(OSError, ValueError, EOFError, Lz4fError):
         arrays = _unpack(path.read_bytes())
@@ -32,6 +33,16 @@ def load_or_compute(key: str, compute: Callable[[], Arrays]) -> Arrays:
     # A cache that cannot be written costs time, not results.
     with contextlib.suppress(OSError), atomic_path(path, durable=False) as partial:
         partial.write_bytes(_pack(arrays))
+    return arrays
+
+
+def _hold(key: str, compute: Callable[[], Arrays]) -> Arrays:
+    """The survey and the search for glass outline a few fields before they are measured."""
+    held = held_entries()
+    assert held is not None
+    arrays = held[key] if key in held else compute()
+    if len(held) < HELD and sum(each.nbytes for each in arrays.values()) < HELD_BYTES:
+        held[key] = arrays
     return arrays
 
 
