@@ -158,7 +158,7 @@ class RealCells:
         imaging_check = ImagingCheck(
             list(self.sheet.rows()), self.plan, classifiers, experiment, cells, 0
         )
-        return find_changes(imaging_check.level_effects())
+        return find_changes(imaging_check.level_effects()[0])
 
 
 def assembled(data: Path) -> list[Line]:

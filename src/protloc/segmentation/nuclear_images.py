@@ -48,6 +48,11 @@ class View:
             weighted_median(self.relief[::2, ::2][inside], weights),
         )
 
+    def confidence(self) -> float:
+        """The mean cover of what the network takes for nuclei."""
+        found = self.maps.cover[self.maps.cover > 0.5]
+        return float(found.mean()) if found.size else 0.0
+
     def stands_out(self) -> bool:
         """Whether what the network takes for nuclei, however unsure, is clearly bright."""
         inside, outside = self.maps.cover > 0.5, self.maps.cover < 0.2

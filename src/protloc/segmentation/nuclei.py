@@ -3,7 +3,9 @@
 import numpy as np
 
 from protloc.core.field import Image, Labels
-from protloc.core.labels import Box
+from protloc.core.filters import fill_holes, gaussian, quantile
+from protloc.core.labels import Box, components
+from protloc.core.resampling import resize
 from protloc.core.tiles import stitch_objects
 from protloc.segmentation.nuclear_images import (
     DnaImage,
@@ -13,7 +15,7 @@ from protloc.segmentation.nuclear_images import (
     View,
 )
 from protloc.segmentation.nucleus_outlines import label_nuclei
-from protloc.segmentation.nucleus_size import estimate_nucleus
+from protloc.segmentation.nucleus_size import UNSURE, estimate_nucleus
 
 #: Images are resized so that a typical nucleus is between this many pixels across.
 NARROWEST, WIDEST = 16, 21
@@ -43,9 +45,8 @@ def _find(image: NuclearImage) -> Labels:
         view = _best_view(image.clean(), typical)
         labels = label_nuclei(view.maps, image.least_cover, shape)
         # The one nucleus of a tight crop is unlike most that the network has seen.
-        return (
-            labels if labels.any() or not view.stands_out() else label_nuclei(view.maps, 0, shape)
-        )
+        is_unsure = labels.max() <= 2 and view.confidence() < UNSURE and view.stands_out()
+        return _bright_object(view, shape) if is_unsure else labels
 
     def outline(box: Box) -> Labels:
         tile = image.crop(box).clean()
@@ -66,6 +67,15 @@ def _best_view(image: NuclearImage, typical: TypicalNucleus) -> View:
     ):
         return view
     return image.view(_zoom(seen), seen.contrast)
+
+
+def _bright_object(view: View, shape: tuple[int, ...]) -> Labels:
+    """The largest object at half the brightness of what the network has found."""
+    smooth = gaussian(view.relief, 0.8)
+    pieces = components(smooth > 0.5 * quantile(smooth[view.maps.cover > 0.5], 0.5))
+    largest = pieces == np.bincount(pieces[pieces > 0], minlength=2)[1:].argmax() + 1
+    cover = gaussian(fill_holes(largest, largest.size), 0.6)
+    return (resize(cover, shape) > 0.5).astype(np.int32)
 
 
 def _zoom(typical: TypicalNucleus) -> float:

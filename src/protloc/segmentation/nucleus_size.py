@@ -93,7 +93,7 @@ def _search(image: NuclearImage) -> TypicalNucleus | None:
 def _estimate(view: View, shape: tuple[int, ...]) -> _Estimate | None:
     if (nucleus := view.typical_nucleus()) is None:
         return None
-    confidence = float(view.maps.cover[view.maps.cover > 0.5].mean())
+    confidence = view.confidence()
     sound = SMALLEST / view.zoom < nucleus.diameter < GREATEST and confidence > UNSURE
     return _Estimate(nucleus, confidence, sound, nucleus.diameter > 0.4 * min(shape))
 
