@@ -94,9 +94,9 @@ class ImagingCheck:
             planned.append(clipping_trial(bright_fields, self._sample(dim[saturated]), 1 / factor))
         margin, could_bleed = 0.0, False
         if not self.experiment.is_tissue:
-            bleed = Bleeding.of(*sides)
-            planned += [*outline_trials(*sides), *bleed.trials()]
-            margin = background_margin(dim, bright, crowding_differs(*sides))
+            bleed, is_crowded = Bleeding.of(*sides), crowding_differs(*sides)
+            planned += [*outline_trials(*sides, is_crowded), *bleed.trials()]
+            margin = background_margin(dim, bright, is_crowded)
             could_bleed = bleed.explains_ratio()
         parts = [self._shifts(level["protein"], trial) for trial in planned]
         return self._combine(np.add, [*parts, {RATIO: np.array(_SAFETY * margin)}]), could_bleed

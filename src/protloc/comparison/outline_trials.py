@@ -20,7 +20,7 @@ APART = 5
 RING = 0.3
 
 
-def outline_trials(one: Sample, other: Sample) -> Iterator[Trial]:
+def outline_trials(one: Sample, other: Sample, is_crowded: bool) -> Iterator[Trial]:
     """Both sides cut down to what they have alike, and one with its nuclei a little off."""
     if any(each.cells.nuclei is None for each, _ in (*one, *other)):
         return
@@ -28,7 +28,7 @@ def outline_trials(one: Sample, other: Sample) -> Iterator[Trial]:
     stain_differs = any(differs(stains[0][name], stains[1][name], 0.05) for name in stains[0])
     shifts = [np.mean([each.cells.shift for each, _ in side], axis=0) for side in (one, other)]
     is_shifted = np.hypot(*np.subtract(*shifts)) >= 0.5
-    if stain_differs or crowding_differs(one, other):
+    if stain_differs or is_crowded:
         yield [(one, _plain), (other, _plain)]
     if stain_differs or is_shifted:
         yield [(one, _misplaced)]

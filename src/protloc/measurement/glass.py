@@ -11,7 +11,7 @@ import numpy as np
 
 from protloc.core.field import Image, Mask
 from protloc.core.filters import dilate, erode, gaussian, noise_left, pixel_noise, quantile
-from protloc.core.labels import components, nearest_objects, object_means
+from protloc.core.labels import components, nearest_objects, object_means, on_frame
 from protloc.segmentation.foreground import lower_surface
 
 #: Distances from the nearest nucleus, in nuclear diameters: the ring that is surely cytoplasm,
@@ -155,8 +155,7 @@ def _dark_margin(smooth: Image, usable: Mask, around: Surroundings, noise: float
     if usual - darkest < 15 * noise:
         return None
     pieces = components(usable & (smooth < darkest + 0.85 * (usual - darkest)))
-    chosen = np.zeros(pieces.max() + 1, bool)
-    chosen[np.r_[pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]]] = True
+    chosen = on_frame(pieces)
     deep = smooth < (darkest + usual) / 2
     chosen &= np.bincount(pieces[deep], minlength=len(chosen)) > 0.003 * pieces.size
     chosen[0] = False

@@ -76,13 +76,14 @@ def _look(row: Row, plan: Plan, is_alone: bool) -> _Seen | None:
         if is_alone and not others:
             return None
         segmented = plan.segmented(first, row)
-        cleaned = [segmented.clean, clean_section(segmented.aligned, segmented.cells)]
+        # Only nuclei tell glass from cytoplasm, so a field whose stain has failed lends nothing.
+        if segmented.cells.nuclei is None or not segmented.cells.nuclei.any():
+            return None
+        whole = segmented.clean.background
+        section = (clean_section(segmented.aligned, segmented.cells) or segmented.clean).background
     except Exception:  # The row fails, with its cause, when it is measured.
         return None
-    whole, *_, section = 2 * [each.background for each in cleaned if each]
-    # Only nuclei tell glass from cytoplasm, so a field whose stain has failed lends nothing.
-    nuclei = segmented.cells.nuclei
-    if whole is None or section is None or nuclei is None or not nuclei.any():
+    if whole is None or section is None:
         return None
     surfaces = np.array([resize(each.surface, (SIDE, SIDE)) for each in (whole, section)])
     return _Seen(background_keys(first, row), whole.source, surfaces)

@@ -142,10 +142,7 @@ class FinishedRun:
         row = self.row(int(own["row"].iat[0]))
         field, _ = next(same_fields(row, self.settings.read, own))
         if self.masks.has(row.number):
-            series = field.series if row.series is None else 0
-            labels, nuclei = self.masks.read(row.number, series, field.frame)
-            # Drawing needs no scale.
-            cells = Cells(labels, nuclei, self.settings.unit or default_unit(field), np.nan)
+            cells = self.masks.outlines(row, field, self.settings.unit or default_unit(field))
             return field, cells, own["cell"].to_dict()
         segmented = Segmented(field, self.settings.unit)
         found = matching_cells(own, segmented.table)

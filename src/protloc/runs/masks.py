@@ -10,12 +10,14 @@ from typing import Any, get_args
 import numpy as np
 import tifffile
 
+from protloc.core.cells import Cells, Unit
 from protloc.core.errors import InputError
-from protloc.core.field import Labels
+from protloc.core.field import Field, Labels
 from protloc.core.files import atomic_path
 from protloc.core.labels import compact
 from protloc.core.text import count_of
 from protloc.io.mask_files import MaskKind
+from protloc.io.sheets.sheet import Row
 
 KINDS: tuple[MaskKind, ...] = get_args(MaskKind)
 
@@ -60,6 +62,12 @@ class MaskStore:
                 return compact(tiff.asarray(key=frame, series=series))
 
         return page("cell"), page("nucleus") if self.has(row, "nucleus") else None
+
+    def outlines(self, row: Row, view: Field, unit: Unit) -> Cells:
+        """Those of one of a row's fields, for drawing, which needs no scale."""
+        # A row that names one series has only that in its files.
+        series = view.series if row.series is None else 0
+        return Cells(*self.read(row.number, series, view.frame), unit, np.nan)
 
     def read_series(self, row: int, kind: MaskKind) -> list[Labels]:
         """Each series of a row: YX, or TYX for a film."""

@@ -101,9 +101,9 @@ def outlined_field(
     own = sheet.row(row)
     try:
         for field in read_fields(own, read, (series - 1, frame - 1)):
-            labels, nuclei = masks.read(row, series - 1 if own.series is None else 0, frame - 1)
-            if labels.shape == field.shape:
-                return field, Cells(labels, nuclei, unit, float("nan"))  # Drawing needs no scale.
+            cells = masks.outlines(own, field, unit)
+            if cells.labels.shape == field.shape:
+                return field, cells
     except InputError:
         pass
     return None
