@@ -108,9 +108,9 @@ def ramp(values: Image, start: float, end: float) -> Image:
     return ((values - start) * (1 / (end - start))).clip(0, 1)
 
 
-def tiles(crop: Crop) -> list[Crop]:
-    """The crop, or if it is over `TILE_SIDE` nuclei across, an even sample of pieces of it."""
-    side = TILE_SIDE * max(crop.scale, MIN_SCALE)
+def tiles(crop: Crop, nuclei: float = TILE_SIDE) -> list[Crop]:
+    """The crop, or if it is over so many `nuclei` across, an even sample of pieces of it."""
+    side = nuclei * max(crop.scale, MIN_SCALE)
     if max(crop.mask.shape) <= side:
         return [crop]
     cuts = [np.linspace(0, n, ceil(n / side) + 1).round().astype(int) for n in crop.mask.shape]

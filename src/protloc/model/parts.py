@@ -17,7 +17,7 @@ PartType = TypeVar("PartType", bound=Part)
 #: What the extra `deep` installs.
 DEEP_LIBRARIES = ("torch", "torchvision", "timm", "safetensors", "huggingface_hub")
 #: The class of each feature set in `neural`, whose module has the set's name.
-DEEP_SETS = {"embedding": "Embedding", "pixels": "Pixels"}
+DEEP_SETS = {"embedding": "Embedding", "pixels": "Pixels", "subcell": "SubCell"}
 
 
 def _modules(package: str) -> list[str]:
