@@ -194,6 +194,6 @@ def run(data: Path) -> str:
         "Simulated screens are tables of cells in ten designs, with well, plate and patient "
         "effects, heavy tails, and unequal variances and cell counts. `hpa-cells` screens have "
         "no well effects; null ones have two to four replicates of three cells. The starter model "
-        "was trained on `hpa-cells`, so there only the nuclear ratio and the profile show what "
+        "was trained on `hpa-cells`, so there only the nuclear ratio shows what "
         "new cells would give."
     )

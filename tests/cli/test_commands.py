@@ -45,9 +45,7 @@ def test_the_demo_finds_what_it_drew_and_says_that_it_is_simulated(run, tmp_path
     assert "simulated" in printed
     assert "These images are simulated" in (tmp_path / "report.html").read_text("utf-8")
     images = read_csv(tmp_path / "images.csv")
-    expected = images["location"].replace("Vesicles", "unknown")
-    assert (images["predicted"] == expected).mean() > 0.8
-    assert ((images["predicted"] == expected) | (images["predicted"] == "unknown")).all()
+    assert images["predicted"].tolist() == images["location"].tolist()
 
 
 def test_exit_status_tells_bad_input_from_failed_rows(run, tmp_path):

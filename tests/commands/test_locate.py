@@ -321,14 +321,13 @@ def test_a_protein_without_cells_keeps_its_row(screen):
     assert list(screen.proteins.iloc[-1][["protein", "n_cells", "predicted"]]) == ["broken", 0, ""]
 
 
-def test_images_that_the_starter_does_not_suit_get_no_location(labelled_sheet, tmp_path):
+def test_the_starter_calls_images_without_a_nuclear_stain(labelled_sheet, tmp_path):
     sheet = edit_sheet(
         labelled_sheet, "alone.csv", lambda table: table.drop(columns="nucleus_image")[:1]
     )
     result = protloc.locate(sheet, tmp_path)
-    assert list(result.images["predicted"]) == ["unknown"]
-    assert "nucleus channel is needed" in result.warnings[0]
-    assert "nucleus channel is needed" in (tmp_path / "report.html").read_text("utf-8")
+    assert list(result.images["predicted"]) == list(result.images["location"])
+    assert result.warnings == ()
 
 
 @pytest.mark.parametrize(

@@ -157,3 +157,35 @@ def test_a_known_location_keeps_its_colour():
     many = call_colours(["Mine", "Nucleoli", "Cytosol", "Yours"])
     assert many["Cytosol"] == call_colours(["Cytosol"])["Cytosol"]
     assert len(set(many.values())) == 4
+
+
+def sentence(predicted, candidates, n_cells=20, **shown):
+    """`shown` has each location's mean probability, and the share of cells that show it."""
+    record = {"protein": "P", "condition": "", "compartment": "", "confidence": 0.4, "n_frames": 2}
+    record |= {"predicted": predicted, "candidates": candidates, "best_guess": candidates[:8]}
+    for name, (score, share) in shown.items():
+        record |= {f"score_{name}": score, f"frequency_{name}": share}
+    return locate_summary(pd.DataFrame([record | {"n_cells": n_cells}]))[0].removeprefix("P: ")
+
+
+def test_doubt_names_the_candidates_and_their_markers():
+    text = sentence("unknown", "Golgi apparatus;Vesicles")
+    assert re.match("Golgi apparatus or Vesicles.*GM130 for Golgi apparatus; LAMP1", text)
+    assert sentence("unknown", "Cytosol") == "Perhaps Cytosol. The model is in doubt."
+
+
+def test_a_share_is_given_only_for_cells_that_differ():
+    assert sentence("Nucleoli", "Nucleoli", Nucleoli=(0.3, 0.3)) == "Nucleoli (in 30% of cells)"
+    assert sentence("Nucleoli", "Nucleoli", Nucleoli=(0.5, 0.05)) == "Nucleoli"
+    split = sentence("unknown", "Cytosol;Nucleoli", 2, Cytosol=(0.49, 0.5), Nucleoli=(0.49, 0.5))
+    assert split.startswith("Cytosol (in 50% of images) and Nucleoli (in 50% of images). They")
+
+
+def test_where_no_model_ran_no_pattern_is_unknown():
+    assert summary_of("unknown", "", "")[0] == "P: No location was looked for"
+
+
+def test_a_finer_location_agrees_with_the_models_wider_one():
+    images = pd.DataFrame({"predicted": ["Vesicles", "Cytosol;Vesicles"]})
+    text = agreement(pd.Series(["lysosomes", "Cytosol"]), images, ["Cytosol", "Vesicles"])[0]
+    assert text.endswith("1 of 2 images (50%). The others: some of the same locations (1).")

@@ -1,120 +1,143 @@
 """The training script, on cells that are drawn here."""
 
-from dataclasses import replace
+import json
+import subprocess
+import sys
+from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
+from scipy.special import logit
 
+import protloc
+from protloc.core.locations import LOGIT, OTHER
 from protloc.core.table import FeatureTable
-from protloc.model.file import load_model, write_model
-from training.starter.about import describe
-from training.starter.assembly import assemble
+from protloc.features.locations import OUTPUTS
+from protloc.io.simulation import simulate_field
 from training.starter.brush import Brush
-from training.starter.decoys import DECOYS
-from training.starter.fields import Shot, plan_shots, simulate
-from training.starter.measuring import Sample, measure_shots
-from training.starter.patterns import PATTERNS
-from training.starter.sources import COLUMNS, FOLDS, load_sources
-from training.starter.trial import Thresholds, choose_thresholds, held_out_calls
+from training.starter.calibration import HeldOut, calibrate, cross_validate
+from training.starter.cultures import drawn_layout
+from training.starter.layout import DIAMETER
+from training.starter.mixing import Mixture, cell_labels
+from training.starter.samples import draw_sample
+from training.starter.scenes import LATER_PATTERNS, PATTERNS, paint_scene
+from training.starter.sources import parent_locations, read_fields, sources_of
+from training.starter.views import View
 
-BY_NAME = {pattern.paint.__name__: pattern for pattern in (*PATTERNS, *DECOYS)}
-
-
-def disc(radius, x=160):
-    return cv2.circle(np.zeros((320, 320), np.uint8), (x, 160), radius, 200, -1)
+BY_NAME = {pattern.name: pattern for pattern in PATTERNS}
 
 
-@pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cells")
-    ring, nucleus, pair = disc(140) - disc(55), disc(55), disc(45, 100) + disc(45, 220)
-    cells = [(ring, nucleus)] * 4 + [(nucleus, nucleus), (ring, pair)]
+def write_set(folder, locations, single=False):
+    folder.mkdir(parents=True)
     rows = []
-    for number, (protein, dna) in enumerate(cells):
-        row = {column: f"{number}-{column}.png" for column in COLUMNS}
-        for name, image in zip(row.values(), (protein, dna, ring, ring), strict=True):
-            cv2.imwrite(str(folder / name), image)
-        rows.append(row | {"location": "Cytosol"})
-    pd.DataFrame(rows).to_csv(folder / "sheet.csv", index=False)
-    return load_sources(folder)
-
-
-def test_a_cell_loses_a_label_that_it_belies_and_one_with_two_nuclei_is_dropped(sources):
-    assert [source.location for source in sources] == ["Cytosol"] * 4 + [""]
-    assert [source.fold for source in sources[:4]] == list(range(FOLDS))
-
-
-@pytest.mark.parametrize("name", BY_NAME)
-def test_a_pattern_lies_in_its_compartment(sources, name):
-    cell, rng = sources[0].cell, np.random.default_rng(0)
-    images = np.array([BY_NAME[name].paint(Brush(cell, rng)) for _ in range(4)])
-    assert np.isfinite(images).all() and images.min() >= 0
-    inside, outside = (images[:, part].mean() for part in (cell.away < -3, cell.cytoplasm))
-    if name in ("nucleoplasm", "nucleoli", "nuclear_bodies", "nuclear_foci", "speckles"):
-        assert inside > 1.5 * outside
-    if name in ("cytosol", "mitochondria", "tubulin_marker", "reticulum_marker"):
-        assert outside > inside
-
-
-def test_a_field_depends_only_on_its_shot_and_the_cells_of_its_fold(sources):
-    shot = Shot(PATTERNS[0], 1, (0, 0, 0))
-    others_blanked = [s if s.fold == 1 else replace(s, cell=None) for s in sources]
-    first, second = (simulate(shot, each)[0] for each in (sources, others_blanked))
-    np.testing.assert_array_equal(first.channels["protein"], second.channels["protein"])
-    other = simulate(replace(shot, seed=(0, 0, 1)), sources)[0]
-    assert not np.array_equal(first.channels["protein"], other.channels["protein"])
-
-
-def test_fields_are_segmented_into_labelled_cells(sources):
-    shots = [shot for shot in plan_shots(1) if shot.pattern is BY_NAME["nucleoli"]][:FOLDS]
-    sample = measure_shots(shots, sources)
-    assert len(sample.features) == len(sample.cells) >= 2 * len(shots)
-    assert set(sample.cells["label"]) == {"Nucleoli"}
-    assert set(sample.cells["fold"]) == set(range(FOLDS))
+    for number, location in enumerate(locations):
+        field = simulate_field(location, np.random.default_rng(number), radius=20)
+        own = np.s_[: len(field.cells) // 3, : len(field.cells) // 3] if single else np.s_[:, :]
+        images = {
+            "protein": field.protein,
+            "nucleus": field.nucleus,
+            "body": 99 * (field.cells > 0),
+        }
+        for role, image in images.items():
+            tifffile.imwrite(folder / f"{number}{role}.tif", image[own].astype(np.uint16))
+        rows.append({f"{role}_image": f"{number}{role}.tif" for role in images})
+    pd.DataFrame(rows).assign(location=locations).to_csv(folder / "sheet.csv", index=False)
+    return folder / "sheet.csv"
 
 
 @pytest.fixture(scope="module")
-def sample():
-    """Four well-separated classes. The decoy is among those that fold 0 leaves out."""
-    kind = np.repeat(np.arange(4), 160)
-    X = np.random.default_rng(0).normal(size=(len(kind), 8)) + 6 * np.eye(4).repeat(2, 1)[kind]
-    labels = np.array(["Cytosol", "Nucleoli", "Nucleoplasm", DECOYS[0].label])[kind]
-    fold = np.arange(len(kind)) % FOLDS
-    cells = pd.DataFrame({"label": labels, "fold": fold, "real": kind < 3, "scale": 20})
-    return Sample(FeatureTable(tuple("abcdefgh"), X.astype(np.float32)), cells)
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_set(folder / "hpa-cells", ["Cytosol", "Nucleoplasm"], single=True)
+    for name in ("hpa-genes", "bbbc013-plate"):
+        write_set(folder / name, ["Cytosol"])
+    write_set(folder / "hpa-challenge", ["Cytosol", "Nucleoli", "Vesicles"])
+    return folder
 
 
-def test_every_cell_is_called_once_and_a_left_out_decoy_is_not_recognised(sample):
-    calls = held_out_calls(sample, 0)
-    assert sorted(calls.index) == list(sample.cells.index)
-    as_decoy = calls.groupby("kind")["as_decoy"].mean()
-    assert as_decoy["decoy"] > 0.95 and as_decoy["unseen"] == 0
-    assert calls["right"][calls["kind"] == "stain"].mean() > 0.95
+@pytest.fixture(scope="module")
+def layout(data):
+    cut_outs = sources_of(read_fields(data / "hpa-cells/sheet.csv"))
+    return drawn_layout(cut_outs, np.random.default_rng(2))
 
 
-def test_the_saved_model_names_locations_and_no_decoy(sample, tmp_path):
-    write_model(assemble(sample, 9, 0), tmp_path / "model")
-    classifier = load_model(tmp_path / "model").classifier
-    calls = classifier.predict(sample.features)
-    assert classifier.named_classes == ("Cytosol", "Nucleoli", "Nucleoplasm")
-    assert (calls.unknown != sample.cells["real"]).mean() > 0.9
+@pytest.fixture(scope="module")
+def scene(layout):
+    return paint_scene(layout, DIAMETER, PATTERNS + LATER_PATTERNS, np.random.default_rng(0))
 
 
-def calls_table(kind, right, confidence):
-    table = pd.DataFrame({"kind": kind, "right": right, "confidence": confidence})
-    return table.assign(label="Cytosol", distance=1.0, as_decoy=False, scale=20)
+def test_finer_locations_count_as_their_parents():
+    assert parent_locations("lysosomes; Cytosol;Mitotic spindle") == {"Vesicles", "Cytosol", OTHER}
 
 
-def test_the_threshold_is_the_least_that_is_precise_enough():
-    calls = calls_table("stain", [True, True, False, False], [0.99, 0.8, 0.705, 0.6])
-    assert choose_thresholds(calls) == Thresholds(0.71, 1.0)
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("speckles", lambda layout: layout.away < 3),
+        ("nuclear_bodies", lambda layout: layout.nucleus),
+        ("junctions", lambda layout: layout.from_contact < 7),
+        ("mitochondria", lambda layout: layout.away > -3),
+        ("adhesions", lambda layout: layout.away > 0),
+    ],
+)
+def test_a_pattern_is_drawn_in_its_place(layout, name, place):
+    image = BY_NAME[name].paint(Brush(layout, np.random.default_rng(0)))
+    assert image[place(layout)].sum() > 0.85 * image.sum() > 0
 
 
-def test_the_stated_figures_are_those_of_the_calls():
-    kinds = ["stain"] * 4 + ["decoy"] * 2 + ["unseen"]
-    calls = calls_table(kinds, [True] * 3 + [False] * 4, [0.9, 0.9, 0.1, 0.9, 0.9, 0.1, 0.9])
-    text = " ".join(describe(calls, Thresholds(0.5, 1), 9))
-    assert "right in 50% of cells, wrong in 25%" in text
-    assert "a location in 50% of cells, and in 100% when" in text
+@pytest.mark.parametrize(
+    ("cytosol", "nucleoplasm", "golgi", "expected"),
+    [
+        (1, 0.3, 0, {"Cytosol"}),
+        (0.1, 1, 0, {"Nucleoplasm"}),
+        (1, 1, 0, {"Cytosol", "Nucleoplasm"}),
+        (0.1, 0.1, 1, {"Golgi apparatus"}),
+        (1, 0.3, 0.03, {"Cytosol"}),
+    ],
+)
+def test_labels_follow_what_can_be_seen(scene, cytosol, nucleoplasm, golgi, expected):
+    view = View(scene, 16, np.s_[0:384, 0:384], 0)
+    inside, around = view.away < 0, (view.away >= 0) & np.isfinite(view.away)
+    parts = [(BY_NAME["golgi"], golgi * view.layer("golgi"))]
+    labels = cell_labels(Mixture(view, parts, cytosol * around + nucleoplasm * inside), 0.2, 0)
+    assert set(np.array(OUTPUTS)[np.median(labels[1:], axis=0) > 0.5]) == expected
+
+
+def test_samples_are_finite_and_follow_their_seed(scene):
+    for seed in range(30):
+        first, again = (draw_sample(scene, 0, np.random.default_rng(seed)) for _ in range(2))
+        assert all(np.isfinite(part).all() for part in first)
+        assert np.array_equal(first.planes, again.planes)
+
+
+def test_calibration_undoes_overconfidence():
+    rng, names = np.random.default_rng(0), tuple(LOGIT + name for name in OUTPUTS)
+    true = rng.beta(0.3, 1.5, (150, len(OUTPUTS))).clip(1e-4, 0.999) * (np.array(OUTPUTS) != OTHER)
+    fields = [
+        HeldOut(
+            FeatureTable(names, 2 * logit(row[None] + 1e-5)),
+            np.ones(1),
+            frozenset(np.array(OUTPUTS)[rng.random(len(row)) < row].tolist()),
+            number % 3,
+        )
+        for number, row in enumerate(true)
+    ]
+    locator = calibrate(fields)
+    assert (locator.slope, locator.intercept) == pytest.approx((0.5, 0), abs=0.12)
+    counts = cross_validate(fields[:30])
+    assert counts["fields"] == 30 >= counts["named"] >= counts["named_right"] > 0
+
+
+@pytest.mark.deep
+def test_one_command_trains_a_model_with_a_further_sheet(data, tmp_path):
+    pytest.importorskip("onnxscript", reason="needs the extra `train`")
+    more = write_set(tmp_path / "more", ["Mitochondria"])
+    sizes = ["--steps", "2", "--tuning-steps", "1", "--scenes", "18"]
+    places = ["-o", tmp_path / "out", "--work", tmp_path / "work"]
+    command = [sys.executable, "-m", "training.starter", data, more, *sizes, *places]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2], capture_output=True)
+    assert json.loads((tmp_path / "out/held_out.json").read_text())["has Mitochondria"] == 1
+    cells = protloc.locate(more, model=tmp_path / "out/starter.model").cells
+    assert cells.filter(like="score_").shape == (9, 18)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, smooth_l1_loss
 
-from training.nuclei.muon import Muon
+from training.muon import Muon
 from training.nuclei.network import UNet
 
 BATCH = 8

@@ -6,12 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.export import export_onnx, free_sides
+from training.layers import convolution
+
 WIDTHS = 16, 32, 64, 80
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, side, stride, (side - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class UNet(nn.Module):
@@ -24,12 +22,12 @@ class UNet(nn.Module):
     def __init__(self, planes: int) -> None:
         super().__init__()
         self.down = nn.ModuleList(
-            nn.Sequential(_layer(a, b, 2, 4 if a == planes else 3), _layer(b, b))
+            nn.Sequential(convolution(a, b, 2, 4 if a == planes else 3), convolution(b, b))
             for a, b in zip((planes, *WIDTHS), WIDTHS, strict=False)
         )
         steps = list(zip(WIDTHS[:0:-1], WIDTHS[-2::-1], strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in steps)
-        self.up = nn.ModuleList(_layer(b, b) for _, b in steps)
+        self.up = nn.ModuleList(convolution(b, b) for _, b in steps)
         self.head = nn.Conv2d(WIDTHS[0], 11, 3, padding=1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,20 +53,5 @@ def add_plane(network: UNet) -> UNet:
 
 
 def export(network: UNet, planes: int, path: Path) -> None:
-    sides = {axis: 16 * torch.export.Dim(name, max=4096) for axis, name in ((2, "y"), (3, "x"))}
-    program = torch.onnx.export(
-        network.eval().to(memory_format=torch.contiguous_format),
-        (torch.zeros(1, planes, 64, 96),),
-        input_names=["image"],
-        output_names=["fine", "coarse"],
-        dynamic_shapes=(sides,),
-        opset_version=18,
-        dynamo=True,
-        verbose=False,
-    )
-    assert program is not None
-    # The exporter notes each node's source file, which would tie the file to one machine.
-    for node in program.model.graph:
-        node.metadata_props.clear()
-    program.model.graph.metadata_props.clear()
-    program.save(path, external_data=False)
+    example = torch.zeros(1, planes, 64, 96)
+    export_onnx(network, example, free_sides(16), ["image", "fine", "coarse"], path)

@@ -1,26 +1,76 @@
-"""The finished model: networks trained on every cell, with thresholds from held-out ones."""
+"""The finished model: a network, thresholds from held-out fields, and anchors for teaching."""
 
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from protloc.core.locations import LOGIT
+from protloc.core.table import FeatureTable
+from protloc.features.location_input import WIDEST
+from protloc.features.locations import N_POOLED, OUTPUTS
+from protloc.learning.base import Context
+from protloc.learning.examples import Examples
+from protloc.learning.locator import Locator
 from protloc.model.imaging import Imaging
 from protloc.model.model import Model
 from protloc.model.recipe import Recipe
-from training.starter.about import describe
-from training.starter.cell import DIAMETER
-from training.starter.fitting import fit
-from training.starter.measuring import ROLES, Sample
-from training.starter.packing import SIDE
-from training.starter.trial import choose_thresholds, held_out_calls
+from protloc.pipeline.calls import counted_cells, location_weights
+from protloc.pipeline.features import field_features
+from training.starter.calibration import HeldOut
+from training.starter.library import Stock, batches
+from training.starter.network import LocationNetwork
+from training.starter.sources import RealField
 
-NETWORKS = 4
+IMAGING = Imaging(("protein",), None, "fluorescence", False, None, scale=WIDEST, side=512)
+#: The most anchors of one location: simulated, and real.
+SIMULATED_ANCHORS, REAL_ANCHORS = 40, 12
 
 
-def assemble(sample: Sample, n_sources: int, seed: int) -> Model:
-    calls = held_out_calls(sample, seed)
-    thresholds = choose_thresholds(calls)
-    classifier, memory = fit(sample, NETWORKS, seed)
-    classifier.set_params(min_confidence=thresholds.min_confidence, learner__reach=thresholds.reach)
-    recipe = Recipe("starter", learner={"kind": "pretrained"}, rule={"kind": classifier.rule.kind})
-    imaging = Imaging(
-        ROLES, "cell", "fluorescence", False, pixel_size_um=None, scale=DIAMETER, side=SIDE
+def measure(fields: Sequence[RealField], features: str) -> list[HeldOut]:
+    """As `locate` would. Fields without nuclei or without signal are left out."""
+    found = []
+    for field in fields:
+        if (each := field.segmented()) and counted_cells(each.measurements).any():
+            weights = location_weights(each.measurements)
+            table = field_features(each, [features], IMAGING).take(weights > 0)
+            found.append(HeldOut(table, weights[weights > 0], field.locations, field.fold))
+    return found
+
+
+@torch.no_grad()
+def _simulated_cells(network: LocationNetwork, stocks: list[Stock], seed: int) -> np.ndarray:
+    """The features of one cell of each of many samples."""
+    rows, steps = [], min(sum(len(stock.scenes) for stock in stocks), 100)
+    for batch in batches(stocks, steps, [seed]):
+        pooled, _ = network.pool(*map(torch.from_numpy, (batch.planes, batch.regions[:, :1])))
+        rows.append(torch.cat([pooled, network.cell(pooled)], dim=1).numpy())
+    return np.vstack(rows)
+
+
+def anchors(
+    network: LocationNetwork, stocks: list[Stock], fields: Sequence[HeldOut], seed: int
+) -> Examples:
+    """Cells of every location, each under the name that the network gives it."""
+    names = fields[0].features.names
+    assert names[N_POOLED:] == tuple(LOGIT + name for name in OUTPUTS)
+    real = np.vstack([field.features.values[:: -(-len(field.weights) // 4)] for field in fields])
+    simulated, chosen = _simulated_cells(network, stocks, seed), []
+    for cells, most in ((simulated, SIMULATED_ANCHORS), (real, REAL_ANCHORS)):
+        cells = np.random.default_rng(seed).permutation(cells)
+        tops = cells[:, N_POOLED:].argmax(axis=1)
+        chosen += [cells[tops == number][:most] for number in range(len(OUTPUTS))]
+    values = np.vstack(chosen)
+    numbers = np.arange(len(values))
+    return Examples(
+        FeatureTable(names, values.astype(np.float16)),
+        [frozenset([OUTPUTS[top]]) for top in values[:, N_POOLED:].argmax(axis=1)],
+        np.char.add("anchor ", numbers.astype(str)),
+        np.zeros((len(values), 2), np.float32),
+        Context(numbers, names, np.full(len(values), 2), np.zeros(len(values), bool)),
     )
-    about = describe(calls, thresholds, n_sources)
-    return Model(recipe, imaging, classifier.fit(memory), memory, about=about)
+
+
+def assemble(features: str, locator: Locator, memory: Examples, about: tuple[str, ...]) -> Model:
+    recipe = Recipe("starter", (features,), learner={"kind": locator.learner.kind})
+    return Model(recipe, IMAGING, locator.fit(memory), memory, about=about)

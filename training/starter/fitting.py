@@ -1,61 +1,64 @@
-"""From measured cells to a classifier, and the memory on which `protloc learn` fits it again."""
+"""The loss, and the loop that lowers it."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, log_softmax, smooth_l1_loss
 
-from protloc.core.table import FeatureTable
-from protloc.learning.base import Context
-from protloc.learning.classifier import Classifier
-from protloc.learning.examples import Examples
-from protloc.learning.label_rules import TCriterion
-from protloc.learning.pretrained import TOLERANCE, Network, Pretrained, network_votes
-from protloc.learning.scaling import Scaler
-from training.starter.decoys import PREFIX
-from training.starter.measuring import Sample
-from training.starter.networks import train_network
-
-#: The most lines that the memory has for a location, and for a decoy.
-LOCATION_CENTRES, DECOY_CENTRES = 90, 30
-#: Each line of the memory is the mean of about this many cells at least.
-CELLS_A_CENTRE = 4
+from training.muon import Muon
+from training.starter.mixing import CYTOSOL, NUCLEOPLASM
+from training.starter.network import LocationNetwork
+from training.starter.samples import Sample
 
 
-def fit(sample: Sample, n_networks: int, seed: int) -> tuple[Classifier, Examples]:
-    """The classifier has no thresholds yet. It is fitted on the memory, as it is when taught."""
-    X, labels = sample.features.values, sample.cells["label"].to_numpy(str)
-    networks = tuple(train_network(X, labels, seed + number) for number in range(n_networks))
-    memory = _memory(sample.features, labels, networks, seed)
-    decoys = tuple(name for name in memory.classes() if name.startswith(PREFIX))
-    classifier = Classifier(Pretrained(networks, reach=np.inf), TCriterion(), decoys=decoys)
-    return classifier.fit(memory), memory
+def losses(logits: Tensor, maps: Tensor, batch: Sample) -> Tensor:
+    _, regions, labels, weights, shares, cover, log_diameter = map(torch.as_tensor, batch)
+    used = regions.sum(dim=2) > 0
+    labels, weights = labels[used], weights[used]
+    each = binary_cross_entropy_with_logits(logits, 0.001 + 0.985 * labels, reduction="none")
+    cells = (each.sum(dim=1) * weights).sum() / weights.sum()
+    # A centrosome covers little of an image, and must still be learned.
+    importance = (shares.mean(dim=(2, 3), keepdim=True) + 0.01) ** -0.6 / 3
+    importance[:, [NUCLEOPLASM, CYTOSOL, -1]] = 0.3
+    light = -(log_softmax(maps[:, 3:], dim=1) * shares * importance).sum(dim=1).mean()
+    outlines = binary_cross_entropy_with_logits(maps[:, 1:3], cover)
+    wanted = log_diameter[:, None, None].expand_as(maps[:, 0])
+    size = (smooth_l1_loss(maps[:, 0], wanted, reduction="none", beta=0.3) * cover[:, 1]).mean()
+    return torch.stack([cells, 4 * light, outlines, size])
 
 
-def _memory(
-    features: FeatureTable, labels: np.ndarray, networks: tuple[Network, ...], seed: int
-) -> Examples:
-    """Cluster centres of each class's clearer cells, so that they never contradict the networks.
+def fit(
+    network: LocationNetwork, batches: Iterable[Sample], steps: int, rate: float, path: Path
+) -> None:
+    """Muon for the inner kernels and AdamW for the rest, at a rate that ends at 0.
 
-    Decoys are of the second tier, and so give way to a class that a user teaches in their place.
+    The weights go to `path`. Until then, the latest ones lie beside it, to look at.
     """
-    X, scaler = features.values, Scaler().fit(features.values)
-    votes = network_votes(networks, X)
-    centres, names = [], []
-    for column, name in enumerate(np.unique(labels).tolist()):
-        own, vote = labels == name, votes[:, column]
-        clear = scaler.transform(X[own & (vote >= min(0.6, np.median(vote[own])))])
-        most = DECOY_CENTRES if name.startswith(PREFIX) else LOCATION_CENTRES
-        count = min(most, len(clear) // CELLS_A_CENTRE + 1)
-        clusters = KMeans(count, init="random", n_init=1, random_state=seed).fit(clear)
-        found = clusters.cluster_centers_ * scaler.spread_ + scaler.offset_
-        vote = network_votes(networks, found)[:, column]
-        centres.append(found[vote >= min(1 - TOLERANCE, vote.max())])
-        names += [name] * len(centres[-1])
-    lines = np.arange(len(names))
-    tiers = 1 + np.char.startswith(names, PREFIX)
-    return Examples(
-        FeatureTable(features.names, np.vstack(centres).astype(np.float16)),
-        [frozenset([name]) for name in names],
-        np.char.add("centre ", lines.astype(str)),
-        np.zeros((len(lines), 2), np.float32),
-        Context(lines, features.names, tiers, np.zeros(len(lines), bool)),
-    )
+    partial = path.with_suffix(".partial")
+    network.train().to(memory_format=torch.channels_last)
+    kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
+    rest = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
+    muon = Muon(kernels)
+    adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    recent = []
+    for step, batch in enumerate(batches, 1):
+        planes = torch.from_numpy(batch.planes).contiguous(memory_format=torch.channels_last)
+        logits, maps = network(planes, torch.from_numpy(batch.regions))
+        terms = losses(logits, maps, batch)
+        network.zero_grad()
+        terms.sum().backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+        adam.param_groups[0]["lr"] = now = rate * min(step / 50, 1, 1.4 * (1 - (step - 1) / steps))
+        adam.step()
+        muon.step(now)
+        recent.append(terms.detach().numpy())
+        if step % 500 == 0 or step == steps:
+            text = " ".join(f"{term:.4f}" for term in np.mean(recent, axis=0))
+            print(f"{path.stem}, step {step}: {text}, {time.process_time():.0f} s", flush=True)
+            torch.save(network.state_dict(), partial)
+            recent = []
+    partial.replace(path)

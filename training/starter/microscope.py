@@ -1,4 +1,4 @@
-"""What microscopes, cameras and figure editors do to a field."""
+"""What antibodies, microscopes, cameras and figure editors do to a stain."""
 
 from dataclasses import dataclass
 
@@ -6,92 +6,91 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
-from training.starter.brush import smooth_noise, spread
-from training.starter.cell import DIAMETER, blur
+from training.starter.noise import blur, smooth_noise, spread
+
+
+def bright_level(image: Image) -> float:
+    """The level of the bright structures, even if they are few."""
+    return max(float(np.quantile(image[::2, ::2], 0.997)), 0.25 * float(image.max()), 1e-6)
+
+
+def with_grain(stain: Image, magnification: float, rng: np.random.Generator) -> Image:
+    """As single antibodies show it. `magnification` is 1 where nuclei are `DIAMETER` across."""
+    stain = np.maximum(stain, 0)
+    usual = float(np.square(stain).sum() / max(stain.sum(), 1e-6)) + 1e-6
+    molecules = spread(rng, 1.8, 50) / (usual * magnification**2)
+    grain = rng.poisson(stain * molecules).astype(np.float32) / np.float32(molecules) - stain
+    return stain + blur(grain, spread(rng, 0.3, 0.75) * magnification**0.5)
 
 
 @dataclass(frozen=True)
 class Microscope:
-    #: Nuclei come out this many pixels across.
-    diameter: float
-    #: Blur, in the cells' own pixels.
+    #: The lens's blur, in pixels.
     sigma: float
-    #: The share of the light that is out of focus.
+    #: The share of the light that is out of focus, and how far it is spread.
     flare: float
-    #: Whether the picture was contrasted for the eye and saved in 8 bits.
-    for_display: bool
+    reach: float
+    #: The camera's pixels for each of the view's.
+    sampling: float
+    #: Where the bright structures are.
+    photons: float
 
     @staticmethod
-    def random(rng: np.random.Generator) -> "Microscope":
-        diameter = DIAMETER if rng.random() < 0.55 else spread(rng, 10, DIAMETER)
-        sigma = 0.2 if rng.random() < 0.55 else spread(rng, 0.3, 1.5) * DIAMETER / diameter
-        flare = rng.uniform(0.1, 0.6) if rng.random() < 0.3 else 0
-        return Microscope(diameter, sigma, flare, rng.random() < 0.5)
+    def random(sampling: float, magnification: float, rng: np.random.Generator) -> "Microscope":
+        widefield = rng.random() < 0.35
+        sharp = rng.random() < (0.35 if widefield else 0.75)
+        return Microscope(
+            sigma=0.2 if sharp else spread(rng, 0.4, 1.2),
+            flare=rng.uniform(0.15, 0.65) if widefield else 0,
+            reach=spread(rng, 3, 12) * magnification,
+            sampling=sampling,
+            photons=spread(rng, 200, 30000) if rng.random() < 0.62 else spread(rng, 18, 200),
+        )
 
     @property
     def resolution(self) -> float:
-        """The blur of the lens and the pixels together, in the cells' own pixels."""
-        return float(np.hypot(self.sigma, 0.5 * DIAMETER / self.diameter))
+        """The blur of the lens and of the camera's pixels together."""
+        return float(np.hypot(self.sigma, 0.5 * (self.sampling**-2 - 1) ** 0.5))
 
-    def record(self, stains: list[Image], faint: bool, rng: np.random.Generator) -> list[Image]:
-        """The protein, which is `faint` if it barely shows, the DNA and the body stain."""
-        photons = [spread(rng, 20, 10000), spread(rng, 80, 3000), spread(rng, 80, 3000)]
-        if faint:
-            photons[0] = spread(rng, 0.3, 5)
-        images = [
-            _expose(self._focus(s, rng), n, rng) for s, n in zip(stains, photons, strict=True)
-        ]
-        if not self.for_display:
-            return [np.rint(100 + 4 * n * image) for image, n in zip(images, photons, strict=True)]
-        shown = [_contrast(image, rng) for image in images]
-        if faint:
-            shown[0] *= spread(rng, 0.01, 0.08)
-        return _saved(shown, rng)
-
-    def _focus(self, stain: Image, rng: np.random.Generator) -> Image:
-        image = blur(stain, self.sigma * rng.lognormal(0, 0.25))
+    def focus(self, stain: Image, more_blur: float = 0) -> Image:
+        image = blur(stain, self.sigma + more_blur)
         if self.flare:
-            wide = blur(cv2.pyrDown(image), spread(rng, 1.5, 5))
-            image += self.flare * (cv2.resize(wide, image.shape[::-1]) - image)
-        side = round(len(image) * self.diameter / DIAMETER)
-        return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+            wide = cv2.pyrUp(blur(cv2.pyrDown(image), self.reach / 2))
+            image += np.float32(self.flare) * (wide - image)
+        return image
+
+    def expose(self, image: Image, photons: float, rng: np.random.Generator) -> Image:
+        """With noise, and with the background taken off again, a little wrongly."""
+        shape = image.shape
+        if self.sampling < 1:
+            image = cv2.resize(image, None, None, self.sampling, self.sampling, cv2.INTER_AREA)
+        light, stray = image / np.float32(bright_level(image)), spread(rng, 0.001, 0.4)
+        deviation = np.sqrt((np.maximum(light, 0) + np.float32(stray)) / np.float32(photons))
+        light = light + deviation * rng.standard_normal(image.shape, np.float32)
+        if rng.random() < 0.25:  # No glass in view
+            light -= np.quantile(blur(light, 2)[::3, ::3], 0.01) * rng.uniform(0.5, 1)
+        elif rng.random() < 0.4:
+            uneven = rng.uniform(-0.3, 1) + 0.4 * smooth_noise(rng, image.shape, len(image) / 3)
+            light += np.float32(spread(rng, 0.003, 0.12)) * uneven
+        return cv2.resize(light, shape[::-1]) if self.sampling < 1 else light
 
 
-def _bright_level(image: Image) -> float:
-    """The level of the bright structures, even if they are few."""
-    return max(float(np.quantile(image[::2, ::2], 0.998)), 0.4 * float(image.max()), 1e-6)
+def processed(image: Image, rng: np.random.Generator) -> Image:
+    """At times deconvolved, clipped at either end, or given a gamma."""
+    if rng.random() < 0.08:
+        sharp = image - np.float32(rng.uniform(0.5, 0.9)) * blur(image, spread(rng, 2, 6))
+        image = (np.maximum(sharp, 0) / bright_level(sharp)).astype(np.float32)
+    if rng.random() < 0.3:
+        lit = image[image >= 0.05 * image.max()]
+        # Not so far that a structure sinks into what it lies on.
+        image = np.minimum(image, max(spread(rng, 0.45, 1.5), 2.2 * float(np.median(lit))))
+    if rng.random() < 0.35:
+        image = np.maximum(image - np.float32(spread(rng, 0.003, 0.07)), 0)
+        image **= np.float32(spread(rng, 0.7, 1.35))
+    return image
 
 
-def _expose(image: Image, photons: float, rng: np.random.Generator) -> Image:
-    """Uneven stray light and noise, where the bright structures send `photons`."""
-    stray = spread(rng, 0.002, 0.2) * np.exp(0.15 * smooth_noise(rng, image.shape, len(image) / 3))
-    light = np.maximum(image, 0) / _bright_level(image) + stray
-    deviation = np.sqrt(light / photons + (0.5 / photons) ** 2)
-    return light + deviation * rng.standard_normal(image.shape, np.float32)
-
-
-def _contrast(image: Image, rng: np.random.Generator) -> Image:
-    """Black and white points, which may both clip, and a gamma."""
-    dark, bright = float(np.quantile(image[::3, ::3], 0.1)), _bright_level(image)
-    black = dark + (bright - dark) * rng.uniform(-0.04, 0.12)
-    white = black + (bright - black) * spread(rng, 0.45, 1.5)
-    return np.clip((image - black) / (white - black), 0, 1) ** spread(rng, 0.7, 1.4)
-
-
-def _saved(images: list[Image], rng: np.random.Generator) -> list[Image]:
-    """As the green, blue and red of an 8-bit picture, whose colours JPEG slightly mixes."""
-    protein, dna, body = images
-    picture = np.rint(255 * np.dstack([dna, protein, body])).astype(np.uint8)
-    if rng.random() < 0.6:
-        halved = rng.random() < 0.3
-        colour = (
-            cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420 if halved else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
-        )
-        options = [
-            cv2.IMWRITE_JPEG_QUALITY,
-            int(rng.integers(80, 100)),
-            cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-            colour,
-        ]
-        picture = cv2.imdecode(cv2.imencode(".jpg", picture, options)[1], cv2.IMREAD_COLOR)
-    return [picture[..., colour].astype(np.float32) for colour in (1, 0, 2)]
+def with_scale_bar(image: Image, rng: np.random.Generator) -> Image:
+    top, left = rng.integers(len(image) - 4, size=2)
+    image[top : top + rng.integers(1, 4), left : left + rng.integers(15, 50)] = spread(rng, 1, 4)
+    return image

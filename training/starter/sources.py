@@ -1,84 +1,95 @@
-"""The cut-out cells of the Human Protein Atlas that all training fields are made of."""
+"""The real fields that scenes are made of, outlined as a user's would be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
+import pandas as pd
 
-from protloc.core.field import Image, Mask
-from protloc.io.tables import read_csv
-from training.starter.cell import DIAMETER, Cell, blur
+from protloc.core.errors import InputError
+from protloc.core.field import Image, Labels, Mask
+from protloc.core.labels import compact, resize_labels
+from protloc.core.locations import LOCATIONS, OTHER, PARENTS, LabelSet, parse_label_sets
+from protloc.core.resampling import rescale_shape, resize
+from protloc.io.inputs import open_input
+from protloc.io.options import ReadOptions
+from protloc.io.sheets.sheet import Row
+from protloc.pipeline.rows import Plan, segment_row
+from protloc.pipeline.segmented import Segmented
+from training.starter.layout import DIAMETER
+from training.starter.noise import blur
 
-COLUMNS = ("protein_image", "nucleus_image", "body_image", "reference_image")
-#: Brings the files' nuclei to about `DIAMETER`.
-ZOOM = 0.6
-FOLDS = 4
+FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Source:
-    cell: Cell
-    #: Empty if the protein does not clearly show its location: the cell still lends its shape.
-    location: str
-    #: A simulated field draws on one fold, so no copy of a cell is on both sides of a split.
+    labels: Labels
+    nucleus: Mask
+    #: By role, each about 1 where it is bright.
+    stains: dict[str, Image]
+    #: Empty for a protein that is known to be diffuse: its cells are labelled by their brightness.
+    locations: LabelSet
+    #: The nuclear diameter that it was photographed at, if that is less than `DIAMETER`.
+    detail: float
+
+
+def parent_locations(text: str) -> LabelSet:
+    """The network's outputs that an `a;b` text of the Atlas's locations stands for."""
+    (names,) = parse_label_sets([text], (*LOCATIONS, *PARENTS))
+    return frozenset(PARENTS.get(name, name if name in LOCATIONS else OTHER) for name in names)
+
+
+@dataclass(frozen=True)
+class RealField:
+    """A row of a sheet."""
+
+    row: Row
+    locations: LabelSet
     fold: int
 
-
-def load_sources(folder: Path) -> list[Source]:
-    """The cells of `folder/sheet.csv` that have one whole nucleus and some cytoplasm."""
-    sources: list[Source] = []
-    for _, row in read_csv(folder / "sheet.csv").iterrows():
-        cell = _outlined([_read(folder / row[column]) for column in COLUMNS])
-        if cell is not None:
-            location = row["location"] if shows(cell, row["location"]) else ""
-            earlier = sum(source.location == location for source in sources)
-            sources.append(Source(cell, location, earlier % FOLDS))
-    return sources
+    def segmented(self) -> Segmented | None:
+        """Its first field, if that can be read and has nuclei."""
+        try:
+            found = next(segment_row(self.row, Plan(ReadOptions(), "cell")))
+        except InputError as error:
+            print(f"Left out: {error}", flush=True)
+            return None
+        return found if "nucleus" in found.field.channels and np.any(found.cells.nuclei) else None
 
 
-def _read(path: Path) -> Image:
-    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE).astype(np.float32)
-    return cv2.resize(image, None, fx=ZOOM, fy=ZOOM, interpolation=cv2.INTER_AREA)
+def read_fields(path: Path) -> list[RealField]:
+    """Folds follow the sheet's `fold`, or else keep each protein, or each row, in one."""
+    sheet = open_input(path)
+    proteins = sheet.texts("protein")
+    groups = pd.factorize(proteins.where(proteins != "", sheet.row_names()))[0]
+    folds = sheet.numbers("fold") if "fold" in sheet.table else groups
+    return [
+        RealField(row, parent_locations(text), int(fold) % FOLDS)
+        for row, text, fold in zip(sheet.rows(), sheet.texts("location"), folds, strict=True)
+    ]
 
 
-def _largest(mask: Mask) -> Mask:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    if count == 1:
-        return mask
-    return binary_fill_holes(labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax())
+def sources_of(fields: Iterable[RealField]) -> list[Source]:
+    found = ((field.segmented(), field.locations) for field in fields)
+    return [_source(segmented, locations) for segmented, locations in found if segmented]
 
 
-def _outlined(stains: list[Image]) -> Cell | None:
-    stains = [stain / max(float(np.quantile(stain[::2, ::2], 0.995)), 20) for stain in stains]
-    protein, dna, tubulin, reticulum = stains
-    bright = blur(dna, 2) > 0.3
-    nucleus = _largest(bright)
-    body = _largest((blur(protein + tubulin + reticulum, 1.5) > 0.07) | nucleus)
-    area = np.count_nonzero(nucleus)
-    usual = np.pi / 4 * DIAMETER**2
-    whole = 0.35 * usual < area < 2.2 * usual and area > 0.9 * np.count_nonzero(bright)
-    if not whole or np.count_nonzero(body) < 1.7 * area or not body[nucleus].all():
-        return None
-    return Cell(protein, dna, tubulin, reticulum, body, nucleus)
+def _source(segmented: Segmented, locations: LabelSet) -> Source:
+    cells = segmented.cells
+    assert cells.nuclei is not None
+    shape = rescale_shape(cells.labels.shape, DIAMETER / cells.scale)
+    labels = compact(resize_labels(cells.labels, shape))
+    stains: dict[str, np.ndarray] = {}
+    for role, image in segmented.clean.channels.items():
+        small = resize(image, shape)
+        bright = float(np.quantile(blur(small, 1)[labels > 0], 0.97))
+        stains[role] = small / max(bright, 1e-9)
+    nucleus = resize(cells.nuclei > 0, shape) > 0.5
+    return Source(labels, nucleus, stains, locations, min(cells.scale, DIAMETER))
 
 
-def shows(cell: Cell, location: str) -> bool:
-    """Whether the cell bears out its label, which was given to a whole picture."""
-    smooth = blur(cell.protein, 1.5)
-    nuclear = smooth[cell.away < -2]
-    around = smooth[cell.body & (cell.away > 2) & (cell.away < 25)]
-    match location:
-        case "Nucleoplasm":
-            return bool(nuclear.mean() > 2 * around.mean())
-        case "Nucleoli":
-            return bool(np.quantile(nuclear, 0.97) > 2.5 * max(np.median(nuclear), around.mean()))
-        case "Mitochondria":
-            return bool(np.quantile(around, 0.95) > 2.4 * max(np.median(around), nuclear.mean()))
-        case "Cytosol":
-            return bool(nuclear.mean() < 1.1 * around.mean())
-        case "Plasma membrane":
-            edge = smooth[cell.body & (cell.depth < 8)]
-            return bool(max(nuclear.mean(), edge.mean()) > 0.7 * around.mean())
-    return False
+def is_whole_cell(source: Source) -> bool:
+    """Whether a cut-out holds one nucleus with some cytoplasm."""
+    return bool(source.labels.max() == 1 and source.labels.sum() > 1.7 * source.nucleus.sum())

@@ -18,7 +18,8 @@ ResultFolder = Annotated[
 ]
 OutModel = Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")]
 ModelFile = Annotated[
-    Path | None, Option(metavar="FILE", help="A model file. Default: the starter model.")
+    str | None,
+    Option(metavar="FILE", help="A model file, or `subcell`. Default: the starter model."),
 ]
 RecipeName = Annotated[str, Option(metavar="NAME", help="A built-in recipe or a TOML file.")]
 Features = Annotated[

@@ -19,6 +19,9 @@ MOVE_COLUMNS = [
     *("q", "control_call", "treated_call", "dose", "time", "n_replicates", "n_control"),
     *("brightness", "note"),
 ]
+#: A location is an end of a move only if its score changes by this share of the largest change.
+#: A protein can gain a location and lose none.
+OTHER_END = 0.25
 
 
 def with_untested(
@@ -53,6 +56,10 @@ def with_untested(
 def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
     """Add `from` and `to` to the changes that are moves."""
     scores = changes[changes["kind"] == SCORES].sort_values("effect")
+    sizes = scores["effect"].abs()
+    scores = scores[
+        sizes >= OTHER_END * sizes.groupby([scores[c] for c in CANDIDATE]).transform("max")
+    ]
     places = (
         scores["measure"].str.removeprefix(SCORE_PREFIX).groupby([scores[c] for c in CANDIDATE])
     )
@@ -62,8 +69,8 @@ def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
     )
     own, rose = changes["measure"].str.removeprefix(SCORE_PREFIX), changes["effect"] > 0
     ends = {
-        "from": (np.where(rose, "cytoplasm", "nucleus"), own.mask(rose, lost)),
-        "to": (np.where(rose, "nucleus", "cytoplasm"), own.where(rose, gained)),
+        "from": (np.where(rose, "cytoplasm", "nucleus"), own.mask(rose, lost.reindex(own.index))),
+        "to": (np.where(rose, "nucleus", "cytoplasm"), own.where(rose, gained.reindex(own.index))),
     }
     kinds = [changes["moved"] & (changes["kind"] == kind) for kind in (RATIO, SCORES)]
     return changes.assign(
@@ -100,7 +107,7 @@ def _main_change(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> di
         calls = _calls(cells, change, control)
         # The scores of a pattern that the model does not know can differ, but they name nothing.
         if change["kind"] == RATIO or (
-            change["from"] and change["to"] and UNKNOWN not in calls.values()
+            (change["from"] or change["to"]) and UNKNOWN not in calls.values()
         ):
             return change | calls
     change = changes.iloc[0].to_dict()

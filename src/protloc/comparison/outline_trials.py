@@ -71,7 +71,7 @@ def _plain(segmented: Segmented) -> Field:
     cells = segmented.cells
     assert cells.nuclei is not None
     near = nearest_objects(cells.nuclei)[1] <= RING * cells.scale
-    field = _with_outlines(segmented, cells.labels * near, cells.nuclei)
+    field = replace(_with_outlines(segmented, cells.labels * near, cells.nuclei), isolated=True)
     if "nucleus" not in field.channels:
         return field
     stain = gaussian(cells.nuclei > 0, cells.scale / 25)

@@ -9,12 +9,16 @@ from protloc.core.locations import NO_SIGNAL, UNKNOWN, label_key
 PALETTE = (
     *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#d8cb2a", "#d55e00", "#3d8fd1"),
     *("#a98be8", "#8fce5a", "#f08f8f", "#45c4c0", "#b5895a"),
+    *("#ff5fa2", "#7f7fff", "#00e5a0", "#ffd9a0", "#c23b3b", "#b7e4ff", "#8a9a2b", "#e0b0ff"),
+    *("#ff8c42", "#2a9d9d", "#f5f58c", "#b04fc9", "#c9f2c7", "#a3685f"),
 )
 FIXED = {UNKNOWN: "#b9bec6", NO_SIGNAL: "#6b7280"}
 #: The locations that have one colour on every page, in the order of the palette.
 USUAL = (
     *("cytosol", "nucleoplasm", "nucleoli", "mitochondria", "microtubules", "plasma membrane"),
-    *("golgi apparatus", "endoplasmic reticulum", "vesicles"),
+    *("golgi apparatus", "endoplasmic reticulum", "vesicles", "nuclear speckles", "nuclear bodies"),
+    *("nuclear membrane", "cell junctions", "centrosome", "actin filaments"),
+    *("intermediate filaments", "focal adhesion sites", "aggresome", "cytosol;nucleoplasm"),
 )
 
 

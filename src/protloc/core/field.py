@@ -72,6 +72,8 @@ class Field:
     #: The user's own masks, with the user's ids; binary masks are already split into objects.
     mask: Labels | None = None
     nucleus_mask: Labels | None = None
+    #: Whether features are to see nothing outside the cells' outlines.
+    isolated: bool = False
     #: Pixels that were NaN or infinite in the file, and hold their channel's minimum here.
     missing: Mask | None = None
     #: For a colour image of tissue.

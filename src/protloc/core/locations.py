@@ -10,6 +10,46 @@ NO_SIGNAL = "no signal"
 #: A class like any other, except that cells called so are left out of their image's result.
 ARTEFACT = "artefact"
 
+#: What the starter model names, each with any marker whose stain would confirm it.
+MARKERS = {
+    "Nucleoplasm": "",
+    "Nucleoli": "fibrillarin",
+    "Nuclear speckles": "SC35",
+    "Nuclear bodies": "PML or coilin",
+    "Nuclear membrane": "lamin B1",
+    "Cytosol": "",
+    "Plasma membrane": "Na/K-ATPase",
+    "Cell junctions": "ZO-1 or β-catenin",
+    "Endoplasmic reticulum": "calnexin",
+    "Golgi apparatus": "GM130",
+    "Mitochondria": "TOM20",
+    "Vesicles": "LAMP1 or EEA1",
+    "Centrosome": "pericentrin",
+    "Microtubules": "tubulin",
+    "Actin filaments": "phalloidin",
+    "Intermediate filaments": "vimentin or keratin",
+    "Focal adhesion sites": "paxillin",
+    "Aggresome": "p62",
+}
+LOCATIONS = tuple(MARKERS)
+#: A network's output for a pattern that is none of `LOCATIONS`.
+OTHER = "none of these"
+#: What the feature columns of a network's log odds start with, before the location's name.
+LOGIT = "logit_"
+#: The Atlas's finer locations that count as one of `LOCATIONS`.
+PARENTS = {
+    "Nucleoli fibrillar center": "Nucleoli",
+    "Nucleoli rim": "Nucleoli",
+    "Endosomes": "Vesicles",
+    "Lysosomes": "Vesicles",
+    "Peroxisomes": "Vesicles",
+    "Lipid droplets": "Vesicles",
+    "Centriolar satellite": "Centrosome",
+    "Microtubule organizing center": "Centrosome",
+    "Microtubule ends": "Microtubules",
+    "Focal adhesions": "Focal adhesion sites",
+}
+
 #: The Human Protein Atlas's locations.
 GO_IDS = {
     "actin filaments": "GO:0015629",

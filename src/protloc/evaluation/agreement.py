@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from protloc.core.locations import NO_SIGNAL, UNKNOWN, format_label_set, label_key, parse_label_sets
+from protloc.core.locations import (
+    NO_SIGNAL,
+    PARENTS,
+    UNKNOWN,
+    format_label_set,
+    label_key,
+    parse_label_sets,
+)
 from protloc.core.text import count_of, percent
 
 
@@ -12,7 +19,11 @@ def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) ->
     """Sentences on the images whose every given location is one of the `classes`."""
     classes = (*classes, NO_SIGNAL)
     given = given.mask(given.map(label_key) == UNKNOWN, "")
-    labels = pd.Series(parse_label_sets(given.tolist(), classes), given.index, object)
+    wider = {name: parent for name, parent in PARENTS.items() if name not in classes}
+    parsed = parse_label_sets(given.tolist(), (*wider, *classes))
+    labels = pd.Series(
+        [frozenset(wider.get(n, n) for n in names) for names in parsed], given.index, object
+    )
     is_labelled, is_known = labels.map(bool), labels.map(frozenset(classes).issuperset)
     scored = is_labelled & is_known
     if not scored.any():
@@ -21,8 +32,10 @@ def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) ->
     wrong = calls[calls != labels[scored].map(format_label_set)]
     total, same = len(calls), len(calls) - len(wrong)
     unknown, blank = int((wrong == UNKNOWN).sum()), int(wrong.isin([NO_SIGNAL, ""]).sum())
+    partly = sum(not labels[row].isdisjoint(call.split(";")) for row, call in wrong.items())
     rest = {
-        "another location": total - same - unknown - blank,
+        "some of the same locations": partly,
+        "another location": total - same - partly - unknown - blank,
         "unknown": unknown,
         "no signal or no cells": blank,
     }

@@ -1,13 +1,13 @@
 """The interface of a feature set. Recipes find one through `registry`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 
-from protloc.core.cells import Crop
-from protloc.core.field import Role
+from protloc.core.cells import Cells, Crop
+from protloc.core.field import Image, Role
 from protloc.core.table import FeatureTable
 
 
@@ -39,6 +39,10 @@ class FeatureSet(ABC):
         """What else the values depend on, such as a hash of pretrained weights."""
         return ""
 
+    def notes(self, cells: Cells) -> tuple[str, ...]:
+        """Sentences for the report, on what this set cannot see in a field."""
+        return ()
+
     @abstractmethod
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
         """The columns for input with these roles. `nucleus` is there if `Crop.nucleus` is."""
@@ -60,3 +64,23 @@ class CellwiseFeatureSet(FeatureSet):
         for row, crop in zip(values, crops, strict=True):
             row[:] = self.measure_one(crop)
         return FeatureTable(names, values)
+
+
+class FieldFeatureSet(FeatureSet):
+    """A set that measures all the cells of a field at once, so that no pixel is seen twice."""
+
+    scale_free = True
+
+    @abstractmethod
+    def measure_field(self, channels: Mapping[Role, Image], cells: Cells) -> np.ndarray:
+        """A row for each cell, in the order of the ids. The background has been removed."""
+
+    def measure(self, crops: Sequence[Crop], roles: Collection[Role]) -> FeatureTable:
+        """Each crop as a field of its own."""
+        names = self.names(roles)
+        fields = (
+            (crop.channels, Cells(crop.mask.astype(np.int32), None, crop.unit, crop.scale))
+            for crop in crops
+        )
+        rows = [self.measure_field(*field) for field in fields]
+        return FeatureTable(names, np.vstack([np.empty((0, len(names)), np.float32), *rows]))

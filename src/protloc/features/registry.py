@@ -10,6 +10,7 @@ FEATURE_SETS = {
     "fractal": ("fractal", "Fractal"),
     "histogram": ("histogram", "Histogram"),
     "ihc": ("ihc", "Ihc"),
+    "locations": ("locations", "Locations"),
     "pooled": ("pooled", "Pooled"),
     "random-sets": ("random_sets", "RandomSets"),
     "rings": ("rings", "Rings"),

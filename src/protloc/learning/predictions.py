@@ -26,6 +26,10 @@ class Predictions:
     shares: np.ndarray | None = None
     #: The training example behind each call, from learners that keep examples.
     prototype: np.ndarray | None = None
+    #: The locations that cannot be ruled out, from models that can tell.
+    candidates: np.ndarray | None = None
+    #: For their pools of cells: the share of the cells that show each location.
+    frequency: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.novelty)
@@ -60,7 +64,15 @@ class Predictions:
             signed=widen(self.signed, -1e3),
             labels=widen(self.labels, False),
             shares=None if self.shares is None else widen(self.shares, 0),
+            candidates=None if self.candidates is None else widen(self.candidates, False),
+            frequency=None if self.frequency is None else widen(self.frequency, 0),
         )
+
+    def withhold(self, rows: np.ndarray) -> "Predictions":
+        """With these rows unknown, and with no candidates."""
+        kept = {name: self._arrays().get(name) for name in ("candidates", "frequency")}
+        cleared: dict = {k: v * ~rows[:, None] for k, v in kept.items() if v is not None}
+        return replace(self, unknown=self.unknown | rows, **cleared)
 
     def best_guesses(self) -> list[str]:
         names = np.array(self.classes, object)
@@ -76,10 +88,20 @@ def call_columns(predictions: Predictions) -> dict[str, Any]:
         "confidence": predictions.confidence.astype(float).round(4),
         "novelty": predictions.novelty.astype(float).round(4),
     }
-    for prefix, matrix in (("score", predictions.probability), ("share", predictions.shares)):
+    if predictions.candidates is not None:
+        columns["candidates"] = _likeliest_first(predictions, predictions.candidates)
+    matrices = predictions.probability, predictions.shares, predictions.frequency
+    for prefix, matrix in zip(("score", "share", "frequency"), matrices, strict=True):
         if matrix is not None:
             for name, column in zip(predictions.classes, matrix.T, strict=True):
                 columns[f"{prefix}_{name}"] = column.astype(float).round(4)
     if predictions.prototype is not None:
         columns["prototype"] = predictions.prototype
     return columns
+
+
+def _likeliest_first(predictions: Predictions, chosen: np.ndarray) -> np.ndarray:
+    order = np.argsort(-predictions.probability, axis=1, kind="stable")
+    names = np.array(predictions.classes, object)[order]
+    ranked = np.take_along_axis(chosen, order, axis=1)
+    return np.array([";".join(row[own]) for row, own in zip(names, ranked, strict=True)], object)

@@ -1,4 +1,4 @@
-"""The starter model's learner: frozen networks, corrected by the examples that it is fitted on."""
+"""Frozen perceptrons, corrected by examples: the learner of some stored models."""
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -12,7 +12,7 @@ from protloc.learning.tuning import balanced_weights, blocks, subsample
 #: last row. Hidden layers are rectified, and the last is followed by a softmax.
 Network = tuple[np.ndarray, ...]
 
-#: Enough for all of the starter model's examples, so that novelty does not depend on a subsample.
+#: Enough for all of such a model's own examples, so that novelty does not depend on a subsample.
 MAX_LANDMARKS = 1200
 #: The penalty on the correction, for sample weights that sum to 1.
 RIDGE = 3e-4

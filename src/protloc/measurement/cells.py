@@ -16,6 +16,7 @@ from protloc.measurement.columns import COLUMNS
 from protloc.measurement.expression import clarity, is_speck, strength_and_noise
 from protloc.measurement.flags import (
     NO_BACKGROUND,
+    OVEREXPOSED,
     edge_width,
     out_of_focus,
     pixel_flags,
@@ -69,7 +70,7 @@ def measure_cells(field: Field, clean: Field, cells: Cells) -> Records:
         }
         flags["border"] |= i in at_edge
         if flags["dim"]:  # A channel with a handful of grey levels has many pixels at its top one.
-            flags["saturated"] = False
+            flags["saturated"] = flags[OVEREXPOSED] = False
         compartment = compartment_of(ratios[n]) if clear[n] >= 1 else NO_SIGNAL
         if flags.get("saturated") and not survives_clipping(
             compartment, crop_cell(field, cells, i, box), top

@@ -11,6 +11,8 @@ from protloc.measurement.ratio import compartment_masks
 NO_BACKGROUND = "no background"
 #: With a larger share of clipped pixels, a compartment's mean is only a lower limit.
 CLIPPED = 0.05
+#: Where no nucleus gives compartments: with a larger share, clipping could have made the pattern.
+OVEREXPOSED, MOST_CLIPPED = "overexposed", 0.15
 
 
 def pixel_flags(field: Field, cells: Cells, box: Box, mask: Mask, top: float) -> dict[str, bool]:
@@ -27,7 +29,10 @@ def pixel_flags(field: Field, cells: Cells, box: Box, mask: Mask, top: float) ->
         values = field.channels["protein"][box][mask]
         flags["flat"] = values.min() == values.max()
         # Clipping shows as many pixels at exactly the maximum, whatever the bit depth.
-        flags["saturated"] = top > 0 and np.count_nonzero(values == top) > max(2, 0.01 * area)
+        clipped = np.count_nonzero(values == top)
+        flags["saturated"] = top > 0 and clipped > max(2, 0.01 * area)
+        is_lost = cells.nuclei is None and clipped > MOST_CLIPPED * area
+        flags[OVEREXPOSED] = flags["saturated"] and is_lost
     return {name: bool(value) for name, value in flags.items()}
 
 

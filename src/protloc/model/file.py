@@ -24,6 +24,7 @@ from protloc.model.imaging import Imaging
 from protloc.model.model import Model, feature_versions
 from protloc.model.portraits import Portrait
 from protloc.model.recipe import Recipe
+from protloc.model.subcell import is_subcell, subcell_model
 
 FORMAT = "protloc model"
 FORMAT_VERSION = 1
@@ -109,6 +110,7 @@ def load_model(path: PathLike | None = None) -> Model:
     ----------
     path : path, optional
         What `train` or `learn` wrote. None, or the word `"starter"`, gives the starter model.
+        `"subcell"` or `"subcell:FOLDER"` gives the published SubCell model.
 
     Examples
     --------
@@ -117,6 +119,8 @@ def load_model(path: PathLike | None = None) -> Model:
     >>> "Nucleoli" in model.summary()["classes"]
     True
     """
+    if is_subcell(str(path)):
+        return subcell_model(str(path))
     path = model_path(path)
     if not path.is_file():
         raise InputError("There is no such model file", "`protloc train` makes one.", path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from protloc.core.cells import Cells, Unit
 from protloc.core.errors import SetupError
-from protloc.core.field import Field, Role
+from protloc.core.field import ROLES, Field, Role
 from protloc.core.stains import STAINS
 
 #: Cell size varies this much at one magnification, so a smaller difference is left alone.
@@ -16,7 +16,8 @@ SAME_SCALE = 1.5
 class Imaging:
     #: The channels that features are taken from.
     roles: Sequence[Role]
-    unit: Unit
+    #: None for a model that takes cells or whole images, with whatever channels they have.
+    unit: Unit | None
     #: A key of `STAINS`.
     stain: str
     #: The user's nucleus masks stand in for a nuclear stain.
@@ -41,6 +42,13 @@ class Imaging:
             if role not in has:
                 raise missing_role(role)
 
+    def roles_in(self, field: Field) -> Sequence[Role]:
+        """The channels of this field that features are taken from."""
+        if self.unit:
+            return self.roles
+        outlined: list[Role] = [] if field.nucleus_mask is None else ["nucleus"]
+        return [role for role in ROLES if role in (*field.channels, *outlined)]
+
     @property
     def is_tissue(self) -> bool:
         return STAINS[self.stain].is_tissue
@@ -48,11 +56,12 @@ class Imaging:
     @property
     def calibrated(self) -> bool:
         """False for whole images learned without a pixel size: one would change their outlines."""
-        return bool(self.pixel_size_um) or self.unit == "cell" or self.is_tissue
+        return bool(self.pixel_size_um) or self.unit != "image" or self.is_tissue
 
     def scale_of(self, field: Field, cells: Cells) -> float:
         """`Cells.scale`, or where nothing in the image gives one, this scale carried over."""
-        return self.scale / self.zoom(field, cells) if has_no_scale(cells) else cells.scale
+        is_carried = self.unit and has_no_scale(cells)
+        return self.scale / self.zoom(field, cells) if is_carried else cells.scale
 
     def zoom(self, field: Field, cells: Cells) -> float:
         """The factor that brings a field to this magnification."""

@@ -94,7 +94,7 @@ class Trainer:
         ]
         caution = (
             f"All cells of {', '.join(single)} come from one image each, so the model may have "
-            "learned the image and not the pattern. Label such cells in other fingerprints too."
+            "learned the image and not the pattern. Label such cells in other images too."
         )
         return [caution] if single else []
 
@@ -145,7 +145,8 @@ def _extend_model(model: Model, training_set: TrainingSet, seed: int) -> Model:
             return replace(model, classifier=update_classifier(model.classifier, new))
         raise InputError(
             f"The model {model.name} keeps no measurements of its training cells to add to",
-            "Put the old and the new images in one sheet, and use `protloc train`.",
+            "Put all labelled images in one sheet, and use `protloc train`. "
+            "Or give `none` as MODEL, to learn a reviewed folder's labels alone.",
         )
     reach = np.inf if model.imaging.unit == "image" else model.imaging.scale / 2
     kept = ~find_superseded(model.memory, new, reach)

@@ -1,7 +1,7 @@
 """From a row's cells to its rows in `cells.csv` and `images.csv`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -13,8 +13,9 @@ from protloc.core.records import NO_RECORDS, Records, with_columns
 from protloc.io.sheets.sheet import Sheet
 from protloc.io.tables import beside_results
 from protloc.learning.classifier import Classifier
+from protloc.learning.locator import Locator
 from protloc.learning.predictions import Predictions, call_columns
-from protloc.measurement.flags import NO_BACKGROUND
+from protloc.measurement.flags import NO_BACKGROUND, OVEREXPOSED
 from protloc.measurement.ratio import compartment_of
 from protloc.pipeline.rows import Measured
 
@@ -26,6 +27,7 @@ RESULTS = (
     "confidence",
     "novelty",
     "flags",
+    "candidates",
 )
 CELL_COLUMNS = ("row", "cell", "x", "y", *RESULTS)
 
@@ -52,13 +54,27 @@ def counted_cells(cells: Records) -> np.ndarray:
     return signal
 
 
+def location_weights(cells: Records) -> np.ndarray:
+    """Each cell's say in a `Locator`'s call of its row, where some cell is counted.
+
+    Its network was trained on cut and saturated cells, and a concentrated pattern saturates
+    first, so flags leave out fewer cells than they do for the ratio.
+    """
+    usable = (cells["compartment"] != NO_SIGNAL) & ~_is_clipped(cells)
+    if (cells["compartment"] == NO_SIGNAL).mean() > 0.5:
+        usable &= ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
+    areas = np.minimum(cells["area"], np.quantile(cells["area"], 0.75))
+    return areas * (usable if usable.any() else counted_cells(cells))
+
+
 def _flagged(cells: Records, flag: str) -> np.ndarray:
     return np.strings.find(cells["flags"], flag) >= 0
 
 
 def _is_clipped(cells: Records) -> np.ndarray:
-    """The cells whose compartment clipping could have made, so that they were given none."""
-    return (cells["compartment"] == "") & np.isfinite(cells["nuclear_ratio"])
+    """The cells whose compartment or pattern clipping could have made."""
+    is_withheld = (cells["compartment"] == "") & np.isfinite(cells["nuclear_ratio"])
+    return is_withheld | _flagged(cells, OVEREXPOSED)
 
 
 def _is_outvoted(cells: Records, image: dict[str, Any]) -> bool:
@@ -69,11 +85,11 @@ def _is_outvoted(cells: Records, image: dict[str, Any]) -> bool:
     others = cells[_flagged(cells, "saturated") & ~cells["counted"]]
     if len(others) <= 2 * cells["counted"].sum():
         return False
-    return any(
-        (others[name] != image[name]).mean() > 0.5
-        for name in ("compartment", "best_guess")
-        if name in image
-    )
+    guessed = set(image.get("best_guess", "").split(";"))
+    differs = [others["compartment"] != image["compartment"]]
+    if "best_guess" in image:
+        differs.append([guessed.isdisjoint(text.split(";")) for text in others["best_guess"]])
+    return any(np.mean(each) > 0.5 for each in differs)
 
 
 def pooled_results(ratios: np.ndarray, pooled: Predictions | None) -> dict[str, Any]:
@@ -128,6 +144,8 @@ def call_row(
     )
     real = columns["predicted"] != ARTEFACT
     columns["predicted"] = np.where(real & _is_clipped(cells), UNKNOWN, columns["predicted"])
+    if "candidates" in columns:
+        columns["candidates"][(cells["compartment"] == NO_SIGNAL) | _is_clipped(cells)] = ""
     counted = np.zeros(len(cells), bool)
     counted[real] = counted_cells(cells[real])
     if not real.any():
@@ -135,7 +153,11 @@ def call_row(
     cells = with_columns(cells, columns | {"counted": counted})
     pooled = None
     if classifier is not None and predictions is not None:
-        if counted.any():
+        if isinstance(classifier, Locator) and counted.any() and real.any():
+            weights = location_weights(cells[real])
+            voters = np.flatnonzero(real)[weights > 0]
+            pooled = classifier.pool(predictions.take(voters), weights[weights > 0])
+        elif counted.any():
             pooled = classifier.pool(predictions.take(counted))
         else:
             image["best_guess"] = classifier.pool(predictions).best_guesses()[0]
@@ -143,13 +165,14 @@ def call_row(
     image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
     image |= {"flags": ";".join(sorted(flags)), "n_counted": int(counted.sum())}
     if counted.any() and (_is_clipped(cells[counted]).mean() >= 0.5 or _is_outvoted(cells, image)):
+        pooled = pooled and pooled.withhold(np.array([True]))
+        image |= pooled_results(cells["nuclear_ratio"][counted], pooled)
         image |= {
             "nuclear_ratio": np.nan,
             "compartment": "",
             "predicted": UNKNOWN,
             "flags": "saturated",
         }
-        pooled = pooled and replace(pooled, unknown=np.array([True]))
     return RowCall(image, cells, pooled, predictions)
 
 

@@ -69,7 +69,7 @@ class Dataset:
         imaging = imaging or survey(sheet, settings, recipe.features)
         plan = Plan(
             settings.read,
-            imaging.unit,
+            imaging.unit or settings.unit,
             recipe.features,
             imaging,
             recipe.copies,

@@ -8,9 +8,10 @@ import numpy as np
 
 from protloc.core.caching import digest
 from protloc.core.cells import Crop
-from protloc.core.field import fingerprint
+from protloc.core.field import Image, Role, fingerprint
 from protloc.core.table import FeatureTable
 from protloc.features.alterations import ALTERATIONS
+from protloc.features.base import FieldFeatureSet
 from protloc.model.imaging import Imaging
 from protloc.model.parts import feature_set
 from protloc.pipeline.cache import Arrays, load_or_compute
@@ -31,11 +32,15 @@ def field_features(
 
 def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | None) -> FeatureTable:
     features = feature_set(name)
-    roles = features.roles_among(imaging.roles)
+    roles = features.roles_among(imaging.roles_in(segmented.field))
     zoom = 1.0 if features.scale_free else imaging.zoom(segmented.field, segmented.cells)
     scale = imaging.scale_of(segmented.field, segmented.cells)
 
     def measure() -> Arrays:
+        if isinstance(features, FieldFeatureSet) and not copy:
+            channels = _field_channels(segmented, roles, imaging)
+            values = features.measure_field(channels, replace(segmented.cells, scale=scale))
+            return _flatten(FeatureTable(features.names(roles), values))
         crops = (
             replace(_with_roles(crop, roles, imaging), scale=scale)
             for crop in segmented.iter_crops()
@@ -52,6 +57,19 @@ def _one_set(segmented: Segmented, name: str, imaging: Imaging, copy: Copy | Non
     identity = (name, features.version, features.revision())
     key = digest(segmented.key, identity, roles, imaging.nucleus_from_mask, zoom, scale, copy)
     return _restore(load_or_compute(key, measure), features.names(roles))
+
+
+def _field_channels(
+    segmented: Segmented, roles: tuple[Role, ...], imaging: Imaging
+) -> dict[Role, Image]:
+    channels = {role: image for role, image in segmented.clean.channels.items() if role in roles}
+    nuclei = segmented.cells.nuclei
+    from_mask = imaging.nucleus_from_mask or "nucleus" not in channels
+    if "nucleus" in roles and nuclei is not None and from_mask:
+        channels["nucleus"] = (nuclei > 0).astype(np.float32)
+    if segmented.field.isolated:
+        channels["protein"] = channels["protein"] * (segmented.cells.labels > 0)
+    return channels
 
 
 def _with_roles(crop: Crop, roles: tuple[str, ...], imaging: Imaging) -> Crop:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from protloc.pipeline.rows import Measured
 
 Frame = dict[str, Any]
 
-BLANK: Frame = {"nuclear_ratio": np.nan, "compartment": "", "predicted": "", "best_guess": ""}
+BLANK: Frame = {"nuclear_ratio": np.nan} | dict.fromkeys(
+    ("compartment", "predicted", "best_guess", "candidates"), ""
+)
 FRAME_COLUMNS = ("row", "series", "frame", *BLANK)
 #: A ratio that crosses a compartment's limit by less, in log2, merely lies on that limit.
 LEAST_SHIFT = 0.3
 #: A location that fewer of the frames show is taken for a misclassification.
 LEAST_SHARE = 0.2
+#: A second location whose probability changes by less merely lies on its threshold.
+LEAST_CHANGE = 0.3
 
 
 def call_frames(
@@ -87,4 +92,16 @@ def _move(frames: list[Frame]) -> str:
         if (name := frame["predicted"]) in common:
             first_frames.setdefault("signal" if name == UNKNOWN else name, frame["frame"])
     stages = [f"{name.replace(';', ' and ')} (frame {n})" for name, n in first_frames.items()]
-    return ", then ".join(stages) if len(stages) > 1 else ""
+    groups = ([frame for frame in frames if frame["predicted"] == name] for name in common)
+    is_move = any(_differ(*pair) for pair in combinations(groups, 2))
+    return ", then ".join(stages) if is_move else ""
+
+
+def _differ(first: list[Frame], second: list[Frame]) -> bool:
+    """Whether frames of two calls have no location in common, or clearly gain or lose one."""
+    ours, theirs = (set(frames[0]["predicted"].split(";")) for frames in (first, second))
+    return ours.isdisjoint(theirs) or any(
+        np.ptp([np.mean([frame[f"score_{name}"] for frame in own]) for own in (first, second)])
+        >= LEAST_CHANGE
+        for name in ours ^ theirs
+    )

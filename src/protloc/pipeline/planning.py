@@ -64,7 +64,7 @@ def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
         usual = mode(default_unit(field) for field in sample_fields(sheet, settings))
         return Plan(settings.read, settings.unit or usual)
     imaging = model.imaging
-    if settings.unit not in (None, imaging.unit):
+    if imaging.unit and settings.unit not in (None, imaging.unit):
         raise SetupError(
             f"The model {model.name} calls one {imaging.unit} at a time",
             f"Leave out --unit, or train a model with --unit {settings.unit}.",
@@ -92,13 +92,14 @@ def plan_for(model: Model | None, sheet: Sheet, settings: Settings) -> Plan:
             "Give one, or add --unit cell to outline cells by the protein alone.",
             sheet.source,
         )
-    return Plan(read, imaging.unit, model.recipe.features, _likeliest_imaging(model, suitable))
+    unit = imaging.unit or settings.unit or ("cell" if outlined else "image")
+    return Plan(read, unit, model.recipe.features, _likeliest_imaging(model, suitable))
 
 
 def _likeliest_imaging(model: Model, fields: list[Field]) -> Imaging:
     """Images of another size may be magnified or merely cropped. Novelty tells which."""
     imaging = model.imaging
-    if imaging.unit == "cell":
+    if imaging.unit != "image":
         return imaging
     views = [Segmented(field, imaging.unit, imaging.calibrated) for field in fields]
     views = [view for view in views if has_no_scale(view.cells) and len(view.table)]

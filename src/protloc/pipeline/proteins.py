@@ -74,7 +74,7 @@ def proteins_table(
         )
     table = pd.DataFrame(records)
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
-    for name in ("compartment", "predicted", "best_guess", "flags"):
+    for name in ("compartment", "predicted", "best_guess", "candidates", "flags"):
         table[name] = table[name].astype("str").fillna("")
     if "location" in sheet.table:
         table["location"] = sheet.table["location"].groupby(pool_of_row).agg(_all_locations)

@@ -18,6 +18,7 @@ from protloc.io.mask_files import MaskKind, MaskPage, encode_masks
 from protloc.io.options import ReadOptions
 from protloc.io.sheets.sheet import Row, Sheet
 from protloc.model.imaging import Imaging
+from protloc.model.parts import feature_set
 from protloc.pipeline.cache import prune_cache
 from protloc.pipeline.executor import map_rows
 from protloc.pipeline.features import field_features
@@ -154,5 +155,9 @@ def _measure_field(row: int, segmented: Segmented, plan: Plan) -> Measured:
         surroundings=surroundings(view, segmented.cells, plan.imaging.roles)
         if plan.with_surroundings and plan.imaging
         else None,
-        notes=(*view.notes, *[SHIFTED] * any(segmented.cells.shift)),
+        notes=(
+            *view.notes,
+            *[SHIFTED] * any(segmented.cells.shift),
+            *(note for name in plan.features for note in feature_set(name).notes(segmented.cells)),
+        ),
     )

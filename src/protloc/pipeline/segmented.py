@@ -49,7 +49,9 @@ class Segmented:
         """Of all that the measurements depend on."""
         given, stack = self.field.background, self.field.z_stack
         background = vars(given).values() if given else ()
-        return digest(self._cells_key, *background, stack and tuple(stack.digests))
+        return digest(
+            self._cells_key, self.field.isolated, *background, stack and tuple(stack.digests)
+        )
 
     @cached_property
     def cells(self) -> Cells:

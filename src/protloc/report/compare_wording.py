@@ -74,8 +74,9 @@ def _move(move: Record, ratio: Record) -> str:
     before, after = ratio["control_mean"], ratio["control_mean"] + ratio["effect"]
     if ratio["moved"] and compartment_of(before) != compartment_of(after):
         ways.append("into the nucleus" if after > before else "out of the nucleus")
-    if move["to"] and move["measure"] != RATIO:
-        ways.append(f"from {move['from']} to {move['to']}")
+    ends = [f"{end} {move[end]}" for end in ("from", "to") if move[end]]
+    if ends and move["measure"] != RATIO:
+        ways.append(" ".join(ends))
     if ways:
         return "moves " + ", ".join(ways)
     if ratio["moved"]:

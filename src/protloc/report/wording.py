@@ -5,13 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from protloc.core.locations import COMPARTMENTS, NO_SIGNAL, UNKNOWN, contradicts
-from protloc.core.text import count_of, some_of
+from protloc.core.locations import COMPARTMENTS, MARKERS, NO_SIGNAL, UNKNOWN, contradicts
+from protloc.core.text import count_of, percent, some_of
 from protloc.measurement.flags import NO_BACKGROUND
 
 #: A best guess of lower confidence is not put into words.
 LEAST_GUESS = 0.3
 MAX_SENTENCES = 12
+#: A location that no more of the cells show is given with their share, if its mean probability
+#: passes that share by less than `LEFT_OVER`.
+MOST_CELLS, LEFT_OVER = 0.5, 0.04
+UNKNOWN_PATTERN = "Unknown pattern"
 CHANGING = "Changes over time"
 USE_COMPARE = (
     "The tables' other results pool all frames, so they hide this. "
@@ -36,17 +40,51 @@ def answer(record: Mapping[str, Any]) -> str:
     if record["predicted"] == NO_SIGNAL:
         return "No signal"
     if record["predicted"] != UNKNOWN:
-        return " and ".join(record["predicted"].split(";"))
+        return " and ".join(_with_share(name, record) for name in record["predicted"].split(";"))
     if is_clipped(record):
         return "Too saturated to tell"
-    if record["best_guess"] or not record["compartment"]:
-        return "Unknown pattern"
-    return COMPARTMENTS[record["compartment"]]
+    if parts := _subpopulations(record):
+        return " and ".join(_with_share(name, record) for name in parts)
+    if candidates := _candidates(record):
+        return " or ".join(candidates) if len(candidates) > 1 else f"Perhaps {candidates[0]}"
+    if record["best_guess"]:
+        return UNKNOWN_PATTERN
+    return COMPARTMENTS.get(record["compartment"], "No location was looked for")
+
+
+def _candidates(record: Mapping[str, Any]) -> list[str]:
+    return [name for name in record.get("candidates", "").split(";") if name]
+
+
+def _with_share(name: str, record: Mapping[str, Any]) -> str:
+    if not _is_partial(name, record):
+        return name
+    unit = "cells" if record["n_cells"] > record["n_frames"] else "images"
+    return f"{name} (in {percent(record[f'frequency_{name}'])} of {unit})"
+
+
+def _is_partial(name: str, record: Mapping[str, Any]) -> bool:
+    """Whether some cells show it and the others lack it, and do not merely fall just short."""
+    share = record.get(f"frequency_{name}", 1)
+    return bool(0 < share <= MOST_CELLS and record[f"score_{name}"] < share + LEFT_OVER)
+
+
+def _subpopulations(record: Mapping[str, Any]) -> list[str]:
+    """The candidates, if they are not in doubt but each sure in its own cells or images."""
+    parts = [name for name in _candidates(record) if _is_partial(name, record)]
+    is_split = sum(record[f"frequency_{name}"] for name in parts) >= 0.8
+    return parts if is_split else []
+
+
+def _settling(candidates: list[str]) -> str:
+    """Which stains would decide between them."""
+    stains = [f"{MARKERS[name]} for {name}" for name in candidates if MARKERS.get(name)]
+    return f"A second stain would settle it: {'; '.join(stains)}." if stains else ""
 
 
 def is_clipped(record: Mapping[str, Any]) -> bool:
     is_open = record["predicted"] == UNKNOWN and not record["compartment"]
-    return is_open and record.get("flags") == "saturated"
+    return is_open and record.get("flags") == "saturated" and not _candidates(record)
 
 
 def is_contradictory(record: Mapping[str, Any]) -> bool:
@@ -65,7 +103,11 @@ def remark(record: Mapping[str, Any]) -> str:
     if record["predicted"] != UNKNOWN or not record["best_guess"]:
         return ""
     guess = f"The closest known one, only a guess, is {record['best_guess'].replace(';', ' and ')}."
-    if record["confidence"] < LEAST_GUESS:
+    if _subpopulations(record):
+        guess = "They differ, so no location is named for all."
+    elif candidates := _candidates(record):
+        guess = f"The model is in doubt. {_settling(candidates)}".strip()
+    elif record["confidence"] < LEAST_GUESS:
         guess = "No known one comes close."
     return f"{guess} The nuclear ratio, a coarse measure, puts it {coarse}." if coarse else guess
 
@@ -73,9 +115,16 @@ def remark(record: Mapping[str, Any]) -> str:
 def brief_answer(record: Mapping[str, Any]) -> str:
     """The answer, with the compartment where that is all there is to go by."""
     text = answer(record)
-    if text == "Unknown pattern" and record["compartment"]:
+    if text == UNKNOWN_PATTERN and record["compartment"]:
         return f"{text} ({COMPARTMENTS[record['compartment']].lower()})"
     return text
+
+
+def _kind_of_answer(record: Mapping[str, Any]) -> str:
+    """The answer without the details in which nearly every protein would differ."""
+    if record["predicted"] == UNKNOWN and _candidates(record) and not is_clipped(record):
+        return CHANGING if record.get("over_time") else "In doubt between locations"
+    return brief_answer({k: v for k, v in record.items() if not k.startswith("frequency_")})
 
 
 def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
@@ -85,7 +134,7 @@ def locate_summary(proteins: pd.DataFrame) -> tuple[str, ...]:
             f"{subject(record)}: " + ". ".join(filter(None, (answer(record), remark(record))))
             for record in records
         )
-    counts = pd.Series([brief_answer(record) for record in records]).value_counts()
+    counts = pd.Series([_kind_of_answer(record) for record in records]).value_counts()
     total = f"{len(records):,} proteins or images"
     return tuple(f"{text}: {count:,} of {total}" for text, count in counts.items())
 
@@ -112,8 +161,8 @@ def measuring_warnings(images: pd.DataFrame) -> tuple[str, ...]:
             "have the right sign, but lie too near 0. Give the camera's offset, or an image with "
             "no cells, with `--background`."
         )
-    clipped = (flags == "saturated") & (images["compartment"] == "")
-    if rows := images.loc[clipped, "row"].astype(str).tolist():
+    saturated = images[flags == "saturated"].to_dict("records")
+    if rows := [str(record["row"]) for record in saturated if is_clipped(record)]:
         warnings.append(
             f"The protein channel is saturated in {_rows(rows)}, so far that clipping could have "
             "made the result. No compartment or location is given."

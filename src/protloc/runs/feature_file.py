@@ -32,10 +32,14 @@ CELL_METADATA = {
 
 def feature_names(plan: Plan) -> list[str]:
     """The file's feature columns."""
+    return distinct_names(FEATURE + name for name in own_names(plan))
+
+
+def own_names(plan: Plan) -> tuple[str, ...]:
+    """As the feature sets give them, and as models know them."""
     roles = plan.imaging.roles if plan.imaging else ()
     sets = [feature_set(name) for name in plan.features]
-    names = (name for each in sets for name in each.names(each.roles_among(roles)))
-    return distinct_names(FEATURE + name for name in names)
+    return tuple(name for each in sets for name in each.names(each.roles_among(roles)))
 
 
 def _row_metadata(sheet: Sheet) -> pd.DataFrame:

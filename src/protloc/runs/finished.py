@@ -54,7 +54,7 @@ class FinishedRun:
         read = ReadOptions(**{each.name: identity.get(each.name) for each in fields(ReadOptions)})
         self.settings = Settings(
             replace(read, unmixing=self.model_summary.get("unmixing", read.unmixing)),
-            self.model_summary.get("unit", identity["unit"]),
+            self.model_summary.get("unit") or identity["unit"],
             identity["seed"],
         )
         self.masks = MaskStore(self.path)
@@ -85,7 +85,8 @@ class FinishedRun:
             cause = "The model of this run is no longer there"
             raise InputError(cause, "If it has moved, give it with --model.", path)
         model = load_model(path)
-        if model.sha256 != self.model_summary["sha256"]:
+        # The starter model is the installed release's, whichever made the run.
+        if path and model.sha256 != self.model_summary["sha256"]:
             raise InputError(
                 f"The model {model.name} has changed since this run",
                 "Give the run's own model with --model, or run `protloc locate` into this folder "

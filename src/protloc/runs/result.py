@@ -77,6 +77,6 @@ class Result:
     def _repr_html_(self) -> str:
         table = next((t for t in (self.changes, self.proteins) if len(t)), self.images)
         # One column for each class would push the answer out of sight.
-        table = table.loc[:, ~table.columns.str.match("score_|share_|cells_")]
+        table = table.loc[:, ~table.columns.str.match("score_|share_|frequency_|cells_")]
         paragraphs = "".join(f"<p>{escape(text)}</p>" for text in self._sentences())
         return paragraphs + table.to_html(index=False, max_rows=SHOWN_ROWS, na_rep="")

@@ -1,14 +1,13 @@
 """Running the shipped nucleus networks through ONNX Runtime."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import cv2
 import numpy as np
 
 from protloc.core.field import Image
+from protloc.core.onnx import session
 
 WEIGHTS = Path(__file__).with_name("weights")
 #: The networks halve an image four times.
@@ -44,21 +43,7 @@ def predict(network: Network, planes: np.ndarray) -> Maps:
         if margin
         else np.pad(planes, [(0, 0), *sides])
     )
-    fine, coarse = _session(network).run(None, {"image": padded[None]})
+    fine, coarse = session(WEIGHTS / f"{network}.onnx").run(None, {"image": padded[None]})
     logit, depth = fine[0, :, margin:, margin:][:, :height, :width]
     coarse = coarse[0, :, margin // 2 :, margin // 2 :][:, : (height + 1) // 2, : (width + 1) // 2]
     return Maps(0.5 + 0.5 * np.tanh(0.5 * logit), depth, coarse[:2], coarse[2])
-
-
-@cache
-def _session(network: Network) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = max(cv2.getNumThreads(), 1)
-    options.inter_op_num_threads = 1
-    # Idle threads would otherwise spin, and a plan would be kept for every shape of image.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_mem_pattern = False
-    weights = (WEIGHTS / f"{network}.onnx").read_bytes()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

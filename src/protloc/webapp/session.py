@@ -85,6 +85,12 @@ class Session:
             if model:
                 raise
             self.notices.append(f"{error} Until then, retraining can use only your labels.")
+        if self.model and self.model.sha256 != run.model_summary["sha256"]:
+            self.notices.append(
+                "An earlier starter model made these calls, and retraining builds on the present "
+                "one. To see its calls first, run `protloc locate` into this folder again with "
+                "--overwrite, which keeps the labels."
+            )
         self._imaging = self._describe_imaging()
         if earlier := last_retrained(run):
             self.calls = Calls(self._galleries(earlier.calls), earlier.model, earlier.report)

@@ -6,6 +6,7 @@ import numpy as np
 
 from protloc.core.cells import Crop
 from protloc.core.field import Role
+from protloc.core.locations import LOGIT
 from protloc.core.table import FeatureTable
 from protloc.features.base import FeatureSet
 from protloc.features.compartments import tiles
@@ -15,8 +16,6 @@ from protloc.neural.subcell.network import CLASSES
 from protloc.neural.subcell.preparation import SCALE, SIDE, prepare
 from protloc.neural.subcell.weights import Weights, find_weights
 
-#: What the columns of the classes start with.
-LOGIT = "logit_"
 #: One image has 1,600 patches, which already keep a CPU busy.
 CPU_BATCH, GPU_BATCH = 1, 16
 

@@ -12,7 +12,7 @@ from protloc.neural.network import best_device
 
 #: In the order of the classifiers' outputs: 30 of the Atlas's locations, and no staining.
 CLASSES = (
-    *("Actin filaments", "Aggresome", "Cell Junctions", "Centriolar satellite", "Centrosome"),
+    *("Actin filaments", "Aggresome", "Cell junctions", "Centriolar satellite", "Centrosome"),
     *("Cytokinetic bridge", "Cytoplasmic bodies", "Cytosol", "Endoplasmic reticulum", "Endosomes"),
     *("Focal adhesion sites", "Golgi apparatus", "Intermediate filaments", "Lipid droplets"),
     *("Lysosomes", "Microtubules", "Midbody", "Mitochondria", "Mitotic chromosome"),

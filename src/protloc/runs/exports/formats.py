@@ -42,7 +42,7 @@ def read_all_columns(path: Path) -> pd.DataFrame:
     cells = read_csv(path)
     if cells.empty:
         raise InputError("This run found no cells, so there is nothing to export", file=path)
-    for name in cells.columns.difference(TEXTS):
+    for name in cells.columns.difference([*TEXTS, "candidates"]):
         if (truth := cells[name].str.lower()).isin(["true", "false"]).all():
             cells[name] = truth == "true"
         else:

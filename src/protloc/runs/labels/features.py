@@ -19,7 +19,7 @@ from protloc.pipeline.backgrounds import with_backgrounds
 from protloc.pipeline.executor import map_rows
 from protloc.pipeline.features import field_features
 from protloc.pipeline.rows import Plan
-from protloc.runs.feature_file import FEATURE_FILE, KEYS, METADATA, feature_names
+from protloc.runs.feature_file import FEATURE_FILE, KEYS, METADATA, feature_names, own_names
 from protloc.runs.finished import FinishedRun, matching_cells, same_fields
 
 
@@ -36,9 +36,10 @@ def run_features(run: FinishedRun, trainer: Trainer, indices: np.ndarray) -> Ite
     """These cells' features, in batches. The run's own are used if they were measured alike."""
     run.check_unchanged()
     read = replace(run.settings.read, unmixing=trainer.unmixing)
-    plan = Plan(read, trainer.imaging.unit, trainer.recipe.features, trainer.imaging)
+    unit = trainer.imaging.unit or run.settings.unit
+    plan = Plan(read, unit, trainer.recipe.features, trainer.imaging)
     if _measured_alike(run, trainer):
-        yield from _read_stored(run, tuple(feature_names(plan)), indices)
+        yield from _read_stored(run, plan, indices)
         return
     plan = with_backgrounds(plan, run.sheet, run.settings)
     rows = [(run.row(number), cells) for number, cells in run.cells.iloc[indices].groupby("row")]
@@ -70,14 +71,14 @@ def has_features(run: FinishedRun) -> bool:
     return np.array_equal(np.column_stack(stored.columns), run.cells[list(KEYS)])
 
 
-def _read_stored(run: FinishedRun, names: tuple[str, ...], indices: np.ndarray) -> Iterator[Batch]:
-    end = 0
+def _read_stored(run: FinishedRun, plan: Plan, indices: np.ndarray) -> Iterator[Batch]:
+    end, stored, names = 0, feature_names(plan), own_names(plan)
     with pq.ParquetFile(run.path / FEATURE_FILE) as file:
         for group in range(file.num_row_groups):
             start, end = end, end + file.metadata.row_group(group).num_rows
             own = indices[(start <= indices) & (indices < end)]
             if len(own):
-                columns = file.read_row_group(group, list(names)).take(own - start).columns
+                columns = file.read_row_group(group, stored).take(own - start).columns
                 yield Batch(own, FeatureTable(names, np.column_stack(columns)))
 
 
