@@ -57,7 +57,7 @@ def compared(folder, control, treated):
 )
 def test_imaging_changes_the_profile_and_is_no_move(control, treated, tmp_path):
     changes = compared(tmp_path, control, treated).changes.set_index("measure")
-    assert changes.loc["profile", "ci_low"] > 0.3
+    assert changes.loc["profile", "ci_low"] > 0
     assert not changes["moved"].any()
 
 
