@@ -1,4 +1,4 @@
-"""The Muon optimiser. torch's takes no convolution kernels, and works in bfloat16."""
+"""The networks' optimiser. torch's Muon takes no convolution kernels, and works in bfloat16."""
 
 import torch
 from torch import Tensor
@@ -23,6 +23,25 @@ class Muon:
             kernel.mul_(1 - rate * DECAY)
             size = 0.2 * rate * max(update.shape) ** 0.5
             kernel.sub_(update.view(ahead.shape).permute(0, 3, 1, 2), alpha=size)
+
+
+class Optimiser:
+    """Muon for a network's inner kernels and AdamW for the rest, on a clipped gradient."""
+
+    def __init__(self, network: torch.nn.Module, max_norm: float) -> None:
+        self.network, self.max_norm = network, max_norm
+        kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
+        rest = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
+        self.muon = Muon(kernels)
+        self.adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True)
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        self.network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.max_norm, foreach=True)
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()
+        self.muon.step(rate)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, smooth_l1_loss
 
-from training.muon import Muon
+from training.muon import Optimiser
 from training.nuclei.network import UNet
 
 BATCH = 8
@@ -33,22 +33,13 @@ def losses(fine: Tensor, coarse: Tensor, target: Tensor) -> Tensor:
 
 
 def fit(network: UNet, draw: Callable[[], Sample], steps: int, rate: float) -> None:
-    """Muon for the inner kernels and AdamW for the rest, at a rate that falls linearly to 0."""
+    """Train at a rate that falls linearly to 0."""
     network.train().to(memory_format=torch.channels_last)
-    kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
-    rest = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
-    muon = Muon(kernels)
-    adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True)
-    recent = []
+    optimiser, recent = Optimiser(network, max_norm=1.0), []
     for step, (images, target) in enumerate(islice(_batches(draw), steps), 1):
         fine, coarse = network(images)
         terms = losses(fine, coarse, target)
-        network.zero_grad()
-        terms.sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        adam.param_groups[0]["lr"] = now = rate * min(step / 100, 1 - (step - 1) / steps)
-        adam.step()
-        muon.step(now)
+        optimiser.step(terms.sum(), rate * min(step / 100, 1 - (step - 1) / steps))
         recent.append(terms.detach().numpy())
         if step % 500 == 0 or step == steps:
             text = " ".join(f"{term:.4f}" for term in np.mean(recent, axis=0))

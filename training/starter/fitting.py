@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, log_softmax, smooth_l1_loss
 
-from training.muon import Muon
+from training.muon import Optimiser
 from training.starter.mixing import CYTOSOL, NUCLEOPLASM
 from training.starter.network import LocationNetwork
 from training.starter.samples import Sample
@@ -34,27 +34,18 @@ def losses(logits: Tensor, maps: Tensor, batch: Sample) -> Tensor:
 def fit(
     network: LocationNetwork, batches: Iterable[Sample], steps: int, rate: float, path: Path
 ) -> None:
-    """Muon for the inner kernels and AdamW for the rest, at a rate that ends at 0.
+    """Train at a rate that ends at 0.
 
     The weights go to `path`. Until then, the latest ones lie beside it, to look at.
     """
     partial = path.with_suffix(".partial")
     network.train().to(memory_format=torch.channels_last)
-    kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
-    rest = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
-    muon = Muon(kernels)
-    adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True)
-    recent = []
+    optimiser, recent = Optimiser(network, max_norm=2.0), []
     for step, batch in enumerate(batches, 1):
         planes = torch.from_numpy(batch.planes).contiguous(memory_format=torch.channels_last)
         logits, maps = network(planes, torch.from_numpy(batch.regions))
         terms = losses(logits, maps, batch)
-        network.zero_grad()
-        terms.sum().backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
-        adam.param_groups[0]["lr"] = now = rate * min(step / 50, 1, 1.4 * (1 - (step - 1) / steps))
-        adam.step()
-        muon.step(now)
+        optimiser.step(terms.sum(), rate * min(step / 50, 1, 1.4 * (1 - (step - 1) / steps)))
         recent.append(terms.detach().numpy())
         if step % 500 == 0 or step == steps:
             text = " ".join(f"{term:.4f}" for term in np.mean(recent, axis=0))

@@ -74,13 +74,8 @@ class Locations(FieldFeatureSet):
             pool(stains, cells.labels, ids, diameter, v, self._maps) for v in views_of(diameter)
         ]
         (logits,) = session(self.files[1]).run(None, {"pooled": np.vstack(views)})
-        pooled, logits = (
-            np.mean(views, axis=0),
-            logits.reshape(len(views), len(ids), -1).mean(axis=0),
-        )
+        logits = logits.reshape(len(views), len(ids), -1).mean(axis=0)
         if diameter < LEAST_DIAMETER:
-            fine = np.isin(OUTPUTS, FINE)
-            logits[:, fine] = np.minimum(logits, DOUBT + 0.2 * np.tanh((logits - DOUBT) / 5))[
-                :, fine
-            ]
-        return np.hstack([pooled, logits])
+            ceiling = DOUBT + 0.2 * np.tanh((logits - DOUBT) / 5)
+            np.minimum(logits, ceiling, out=logits, where=np.isin(OUTPUTS, FINE))
+        return np.hstack([np.mean(views, axis=0), logits])

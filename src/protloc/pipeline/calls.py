@@ -48,6 +48,11 @@ def counted_cells(cells: Records) -> np.ndarray:
     signal = cells["compartment"] != NO_SIGNAL
     if (clean := signal & np.isin(cells["flags"], ("", NO_BACKGROUND))).any():
         return clean
+    return _expressing(cells)
+
+
+def _expressing(cells: Records) -> np.ndarray:
+    signal = cells["compartment"] != NO_SIGNAL
     # Among cells without signal, a few that are just over the line or hold a speck have none.
     if (~signal).sum() > signal.sum():
         return signal & ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
@@ -60,9 +65,7 @@ def location_weights(cells: Records) -> np.ndarray:
     Its network was trained on cut and saturated cells, and a concentrated pattern saturates
     first, so flags leave out fewer cells than they do for the ratio.
     """
-    usable = (cells["compartment"] != NO_SIGNAL) & ~_is_clipped(cells)
-    if (cells["compartment"] == NO_SIGNAL).mean() > 0.5:
-        usable &= ~_flagged(cells, "dim") & ~_flagged(cells, "speck")
+    usable = _expressing(cells) & ~_is_clipped(cells)
     areas = np.minimum(cells["area"], np.quantile(cells["area"], 0.75))
     return areas * (usable if usable.any() else counted_cells(cells))
 

@@ -122,7 +122,7 @@ def brief_answer(record: Mapping[str, Any]) -> str:
 
 def _kind_of_answer(record: Mapping[str, Any]) -> str:
     """The answer without the details in which nearly every protein would differ."""
-    if record["predicted"] == UNKNOWN and _candidates(record) and not is_clipped(record):
+    if record["predicted"] == UNKNOWN and _candidates(record):
         return CHANGING if record.get("over_time") else "In doubt between locations"
     return brief_answer({k: v for k, v in record.items() if not k.startswith("frequency_")})
 
