@@ -26,7 +26,7 @@ def test_the_starter_says_what_it_could_not_learn_from_so_few_cells(tmp_path):
     result = protloc.locate(sheet, tmp_path / "result", jobs=1).path
     labelling = Labelling(FinishedRun(result))
     labelling.label([0, 1], ["Twin"])
-    labelling.label([2], ["artefact"])
+    labelling.label(range(2, len(labelling.run.cells)), ["artefact"])
     taught = protloc.learn("starter", result, jobs=1)
     assert "artefact" not in taught.model.classifier.classes_
     assert "Twin" not in taught.summary[0]

@@ -220,13 +220,9 @@ def test_retraining_is_tested_only_where_that_is_honest(result, serve):
     label(result, N1="A", N2="B", C1="B", C2="A", P1="artefact", DARK="artefact")
     test = client.retrain("default")["test"]
     assert test["total"]["n"] == 16 and test["total"]["after"] <= 4
-    assert "Whole proteins" in test["notes"][0] and "Not tested: artefact" in test["notes"][2]
+    assert "Whole proteins" in test["notes"][0]
     assert (result / "retrained/model-1.model").read_bytes() == content
-    assert load_model(result / "retrained/model-2.model").classifier.classes_ == (
-        "A",
-        "B",
-        "artefact",
-    )
+    assert load_model(result / "retrained/model-2.model").classifier.classes_ == ("A", "B")
     restarted, state = Client(serve(result)).ask("gallery"), client.ask("gallery")
     assert all(restarted[part] == state[part] for part in ("report", "cells", "counts", "model"))
 
@@ -244,6 +240,8 @@ def test_retraining_says_which_calls_moved_and_counts_unknown_as_not_right(resul
     index = report["test"]["classes"][0]
     assert index["unknown_before"] == shown.count("unknown") > 0
     assert index["before"] == shown.count("Nucleoplasm")
+    client.job("update", {})
+    assert "Nucleoplasm lost" in (result / "report.html").read_text()
 
 
 def test_a_label_that_the_page_did_not_show_is_not_overwritten(result, serve):

@@ -42,10 +42,8 @@ def first_trainer(run: FinishedRun, recipe: Recipe) -> Trainer:
 
 
 def teachable_cells(decisions: Decisions) -> np.ndarray:
-    """The labelled cells. A few artefacts are only left out, since they show no pattern."""
-    artefacts = {index for index, text in decisions.labels.items() if text == ARTEFACT}
-    skipped = artefacts if len(artefacts) < FULL_WEIGHT else set()
-    return np.array(sorted(decisions.labels.keys() - skipped), int)
+    """Artefacts share no pattern, so a model that was taught them would drop good cells."""
+    return np.array(sorted(i for i, text in decisions.labels.items() if text != ARTEFACT), int)
 
 
 def describe_teaching(training_set: TrainingSet, model: Model) -> tuple[str, list[str]]:
@@ -78,10 +76,8 @@ def reviewed_cells(run: FinishedRun, decisions: Decisions, trainer: Trainer) -> 
     dark = (run.cells["compartment"].iloc[labelled] == NO_SIGNAL).to_numpy()
     warnings = _left_out(int(dark.sum()), len(decisions.elsewhere))
     if skipped := len(decisions.labels) - len(labelled):
-        warnings.append(
-            f"Left out of the results, and not taught: {count_of(skipped, 'artefact')}. "
-            f"With {FULL_WEIGHT} or more, the model learns to find them."
-        )
+        artefacts = count_of(skipped, "artefact")
+        warnings.append(f"Left out of the results, and not taught: {artefacts}.")
     if dark.all():
         fix = " ".join(warnings) or "Sort some cells into classes with `protloc review` first."
         raise InputError("There is no labelled cell to learn from", fix, run.path)
