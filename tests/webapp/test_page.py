@@ -206,6 +206,9 @@ def test_all_stays_at_hand_when_enlarged_and_after_a_reload(page, result):
     page.keyboard.press("3")
     saved(page, "1 cell saved as class 0")
     assert labelling.decisions().labels == {1: "class 0"}
+    expect(page.locator(".class").first).to_contain_text("class 16")
+    page.keyboard.press("0")
+    saved(page, "1 cell saved as class 16")
     page.click(".channel.nucleus")
     page.fill("[name=gain]", "2")
     contrast = re.compile("role=nucleus&gain=4")

@@ -103,12 +103,14 @@ def _by_location(record: Mapping[str, Any], prefix: str) -> dict[str, float]:
 
 
 def _leading_scores(record: Mapping[str, Any], named: list[str]) -> list[dict[str, Any]]:
-    """The probabilities of the named locations, and then of the runners-up."""
+    """The probabilities of the named locations, and then of the runners-up and candidates."""
     scores = _by_location(record, "score_")
     others = sorted((name for name in scores if name not in named), key=lambda n: -scores[n])
+    candidates = record.get("candidates", "").split(";")
+    others = [name for n, name in enumerate(others) if n < RUNNERS_UP or name in candidates]
     return [
         {"location": name, "score": scores[name], "is_named": name in named}
-        for name in (*named, *others[:RUNNERS_UP])
+        for name in (*named, *others)
         if name in scores
     ]
 

@@ -17,10 +17,12 @@ def finished_record(folder: Path) -> dict[str, Any]:
     """The `run.json` of a run that ended well, and whose cells can be reviewed or exported."""
     record = read_record(folder)
     command = record["identity"]["command"]
-    if command not in ("locate", "segment", "measure") or not record["finished"]:
-        state = "the result" if record["finished"] else "an unfinished run"
-        fix = "Give the finished result of `locate`, `segment` or `measure`."
-        raise InputError(f"This is {state} of `protloc {command}`", fix, folder)
+    if command not in ("locate", "segment", "measure"):
+        fix = "Give the result of `locate`, `segment` or `measure`."
+        raise InputError(f"This is the result of `protloc {command}`", fix, folder)
+    if not record["finished"]:
+        fix = "Repeat that command into this folder, which keeps any labels."
+        raise InputError(f"This is an unfinished run of `protloc {command}`", fix, folder)
     return record
 
 

@@ -74,6 +74,10 @@ def review(
             webbrowser.open(address)
         while True:
             sleep(1)
+    if session.job.get("kind") == "update" and "doing" in session.job:
+        print("Finishing the update. Press Ctrl+C again to stop at once.", flush=True)
+        while "doing" in session.job:
+            sleep(0.2)
 
 
 @contextmanager

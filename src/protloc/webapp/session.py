@@ -17,6 +17,7 @@ from protloc.core.errors import InputError
 from protloc.core.field import ROLES
 from protloc.core.files import PathLike
 from protloc.core.locations import ARTEFACT, NO_SIGNAL, UNKNOWN
+from protloc.core.progress import listener
 from protloc.core.table import FeatureTable
 from protloc.core.text import count_of
 from protloc.model.model import Model
@@ -168,6 +169,9 @@ class Session:
     def _progress(self, doing: str, done: float) -> None:
         self.job = self.job | {"doing": doing, "done": done}
 
+    def _update_progress(self, _: str, done: float) -> None:
+        self._progress(*(("Calling the images", done) if done < 1 else ("Writing the report", 0)))
+
     def _retrain(self, recipe: str | None, decisions: Decisions) -> dict[str, Any]:
         if self.model and not recipe:
             trainer = Trainer.of(self.model)
@@ -187,7 +191,8 @@ class Session:
             cautions = ["The model was retrained on your present labels."]
         lasting = (*report["too_few"], *report["taken_over"]) if report else ()
         model = self.calls.model if report else self.model or self.run.model()
-        self._progress("Writing the tables and the report", 0)
+        self._progress("Reading the images", 0)
+        listener.set(self._update_progress)
         result = update_run(self.run, model, bool(report), lasting)
         self._reopen(report)
         failures = [f"Row {row} {text}" for row, text in result.failed[["row", "status"]].values]

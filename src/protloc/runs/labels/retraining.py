@@ -1,7 +1,6 @@
 """Retraining in a reviewed folder: a new model beside the earlier ones, its test and its calls."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from protloc.core.caching import digest
 from protloc.core.errors import InputError
 from protloc.core.files import atomic_path
 from protloc.core.locations import NO_SIGNAL
+from protloc.core.progress import Progress
 from protloc.core.text import count_of
 from protloc.learning.clusters import candidate_patterns
 from protloc.learning.predictions import call_columns
@@ -28,9 +28,6 @@ from protloc.runs.labels.training_set import describe_teaching, reviewed_cells
 
 FOLDER = "retrained"
 CALL_COLUMNS = ["predicted", "best_guess", "confidence", "novelty", "prototype", "cluster"]
-
-#: Told what is being done, and what share of it is done.
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,18 @@ export function showTicks(cells) {
   $("#several .name").textContent = sets.size === 1 ? `Save as ${[...sets][0]}` : "Save the ticks";
 }
 
+/** The class of each digit key. 0 is the user's newest, if the model's classes leave it no other. */
+export function classKeys({ classes, own_classes }) {
+  const keys = new Map(classes.slice(0, -1).slice(0, 9).map((name, i) => [`${i + 1}`, name]));
+  const newest = classes.slice(9, -1).at(-1);
+  return own_classes.includes(newest) ? keys.set("0", newest) : keys;
+}
+
 /** `label` is given the names for the cells that `targets` gives. */
-export function showClasses({ classes, own_classes }, colours, label, targets) {
-  const row = (name, i) => el(
+export function showClasses(state, colours, label, targets) {
+  const { classes, own_classes } = state;
+  const keys = new Map([...classKeys(state), ["X", ARTEFACT]].map(([key, name]) => [name, key]));
+  const row = (name) => el(
     "div",
     { className: "class" },
     el(
@@ -44,7 +53,7 @@ export function showClasses({ classes, own_classes }, colours, label, targets) {
       { title: name, onclick: (event) => (event.shiftKey ? tick(name, targets()) : label([name])) },
       swatch(colours.get(name)),
       el("span", { className: "name" }, name),
-      (name === ARTEFACT || i < 9) && el("kbd", {}, name === ARTEFACT ? "X" : `${i + 1}`),
+      keys.has(name) && el("kbd", {}, keys.get(name)),
     ),
     el("input", {
       type: "checkbox",
@@ -56,7 +65,8 @@ export function showClasses({ classes, own_classes }, colours, label, targets) {
     }),
   );
   for (const name of ticks.keys()) if (!classes.includes(name)) ticks.delete(name);
-  $("#classes").replaceChildren(...classes.map(row));
+  const isFirst = (name) => keys.get(name) === "0";
+  $("#classes").replaceChildren(...classes.toSorted((a, b) => isFirst(b) - isFirst(a)).map(row));
   $("#open-editing").disabled = !own_classes.length;
 }
 

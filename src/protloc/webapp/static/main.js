@@ -1,6 +1,6 @@
 // The page: what is in view, the user's decisions, and the keys for them.
 
-import { ARTEFACT, editClasses, showClasses, showTicks, tick, tickedLabels, ticks } from "./classes.js";
+import { ARTEFACT, classKeys, editClasses, showClasses, showTicks, tick, tickedLabels, ticks } from "./classes.js";
 import { showDetails, showEnlarged } from "./details.js";
 import { setUpDisplay } from "./display.js";
 import { $, counted, el, number, formatLabels } from "./dom.js";
@@ -219,7 +219,7 @@ async function addClass(event) {
   if (!(await saved)) return;
   input.value = "";
   input.blur();
-  $("#classes").children[state.classes.indexOf(name)]?.scrollIntoView({ block: "nearest" });
+  [...document.querySelectorAll("#classes input")].find((box) => box.value === name)?.scrollIntoView({ block: "nearest" });
   grid.choose([]);
 }
 
@@ -266,7 +266,7 @@ function onKey(event) {
   if (own && target.matches(own)) return;
   if (altKey || ((ctrlKey || metaKey) && key !== "z" && (shiftKey || key !== "a"))) return;
   // By position, because Shift and many layouts change what a digit key types.
-  const name = /^(Digit|Numpad)[1-9]$/.test(code) && state.classes.slice(0, -1)[code.at(-1) - 1];
+  const name = /^(Digit|Numpad)\d$/.test(code) && classKeys(state).get(code.at(-1));
   const action = name ? () => (shiftKey ? tick(name, targets()) : label([name])) : KEYS[key];
   if (!action) return;
   event.preventDefault();
