@@ -1,23 +1,19 @@
 """The `artmap` recipe on HeLa cells: set A against set B, selection, and new locations."""
 
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from protloc.evaluation.folds import main_split
+from protloc.evaluation.novelty import SCORES, novelty_experiment
 from protloc.evaluation.validation import cross_validate
 from protloc.io.inputs import open_input
-from protloc.learning.examples import label_matrix
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Settings
-from protloc.stats.splits import assign_folds
 
 
 def measure(sheet: Path, recipe: Recipe) -> Dataset:
-    settings = Settings.of({})
+    settings = Settings.of({"jobs": 1})
     return Dataset.measure(open_input(sheet, settings.read), recipe, settings)
 
 
@@ -27,32 +23,11 @@ def accuracies(dataset: Dataset, recipe: Recipe) -> str:
     return f"{metrics['accuracy']:.3f} | {metrics['harmonic_accuracy']:.3f}"
 
 
-def new_locations(dataset: Dataset, recipe: Recipe) -> list[str]:
-    """Leave out each class, then teach the flagged cells of it, once each."""
-    examples, _ = dataset.examples()
-    classes = examples.classes()
-    y = label_matrix(examples.labels, classes).argmax(axis=1)
-    folds, real = assign_folds(y, examples.context.groups, 3), ~examples.context.copies
-    results: dict[str, list[list[float]]] = {"tau2": [], "tau": []}
-    for new in range(len(classes)):
-        # Numbered as the learner will know them: the new class comes last.
-        number = np.where(y == new, len(classes) - 1, y - (y > new))
-        for fold in range(3):
-            classifier = recipe.classifier().fit(examples.take((folds != fold) & (y != new)))
-            X, learner = classifier.inputs(examples.features), classifier.learner_
-            test_new, test_old = (real & (folds == fold) & each for each in (y == new, y != new))
-            before = learner.score(X[test_old], number[test_old])
-            for threshold, lines in results.items():
-                taught = deepcopy(learner).set_params(unknown_beyond=threshold)
-                flagged = taught.rejects(X)
-                shown = flagged & real & (folds != fold) & (y == new)
-                right = taught.partial_fit(X[shown], number[shown]).predict(X) == number
-                shares = flagged[test_new], flagged[test_old], right[test_new], right[test_old]
-                lines.append([*(each.mean() for each in shares), before])
-    return [
-        f"| {threshold} | " + " | ".join(f"{each:.3f}" for each in np.mean(lines, axis=0)) + " |"
-        for threshold, lines in results.items()
-    ]
+def new_locations(dataset: Dataset, recipe: Recipe, threshold: str) -> str:
+    """A table row of `protloc evaluate --novelty`."""
+    recipe = replace(recipe, learner={**recipe.learner, "unknown_beyond": threshold})
+    mean = novelty_experiment(dataset, recipe, main_split(dataset, 0), 0)["mean"]
+    return f"| {threshold} | {' | '.join(f'{mean[key]:.3f}' for key in SCORES)} |"
 
 
 def run(data: Path) -> str:
@@ -68,15 +43,14 @@ def run(data: Path) -> str:
         [
             *lines,
             "",
-            "`hela`, on the sheet's folds. The last line is the `artmap` recipe.",
+            "`hela`, on the sheet's folds. The last row is the `artmap` recipe.",
             "",
-            "| Unknown beyond | New flagged | Known flagged | New right after learning "
-            "| Old right after | Old right before |",
-            "|---|---|---|---|---|---|",
-            *new_locations(dataset, set_b),
+            "| Unknown beyond | AUROC | New flagged | Known flagged | Old classes before learning "
+            "| Old classes after | New class after |",
+            "|---|---|---|---|---|---|---|",
+            *(new_locations(dataset, set_b, threshold) for threshold in ("tau2", "tau")),
             "",
-            "The recipe with each `hela` class left out in turn, in three folds. The flagged "
-            "training cells of the new class are then presented once. At tau2 the paper flags "
-            "0.739 of new and 0.325 of known cells, on other data.",
+            "`protloc evaluate --novelty` with the recipe, as means over the `hela` classes. The "
+            "flagged training cells of the new class, and their copies, are presented once.",
         ]
     )

@@ -9,7 +9,9 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import protloc
 from protloc.evaluation.folds import ALWAYS_TRAINS, main_split
+from protloc.evaluation.novelty import novelty_experiment
 from protloc.io.inputs import open_input
+from protloc.learning.artmap import Artmap
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Settings
@@ -158,6 +160,7 @@ def test_recipes_novelty_and_learning_curve(labelled_sheet, tmp_path):
         > 0.9
     )
     assert novelty["known_flagged"] < 0.3
+    assert "was trained again" in (result.path / "report.html").read_text("utf-8")
 
 
 def test_the_cho_background_is_reported(data, tmp_path):
@@ -173,3 +176,19 @@ def test_the_novelty_experiment_scores_only_trusted_images(labelled_sheet, tmp_p
     sheet = edit_sheet(labelled_sheet, "tiers.csv", lambda table: table.assign(tier=[1, 2] * 9))
     result = protloc.evaluate(sheet, tmp_path, features="histogram", novelty=True)
     assert [each["n_new"] for each in result.metrics["novelty"]["by_class"].values()] == [3, 3, 3]
+
+
+def test_artmap_takes_a_new_location_once_with_its_parameters_fixed(labelled_sheet, monkeypatch):
+    fitted, fit = [], Artmap._fit
+
+    def counted_fit(self, X, y, context):
+        fitted.append(len(self.classes_))
+        fit(self, X, y, context)
+
+    recipe = load_recipe(features="histogram", learner="artmap")
+    dataset = Dataset.measure(open_input(labelled_sheet), recipe, Settings.of({"jobs": 1}))
+    monkeypatch.setattr(Artmap, "_fit", counted_fit)
+    found = novelty_experiment(dataset, recipe, main_split(dataset, 0), 0)
+    assert set(fitted) == {2}
+    assert not any(each["refitted"] for each in found["by_class"].values())
+    assert min(found["mean"]["new_after"], found["mean"]["old_after"]) > 0.9

@@ -12,6 +12,7 @@ from protloc.core.progress import progress
 from protloc.evaluation.folds import ALWAYS_TRAINS, Split
 from protloc.evaluation.validation import call_rows
 from protloc.learning.classifier import Classifier
+from protloc.learning.teaching import learns_incrementally, update_classifier
 from protloc.model.recipe import Recipe
 from protloc.pipeline.dataset import Dataset
 
@@ -46,25 +47,34 @@ def novelty_experiment(dataset: Dataset, recipe: Recipe, split: Split, seed: int
 def _trials(
     dataset: Dataset, recipe: Recipe, folds: np.ndarray, hidden: str, seed: int
 ) -> pd.DataFrame:
-    """A record for each held-out image, with its calls before and after `hidden` was taught."""
+    """A record for each held-out image, with its calls before and after `hidden` was taught.
+
+    A learner that can do so takes the new cells once each with its parameters fixed, as in the
+    paper and in `learn`. Any other is fitted again.
+    """
     examples, row_of_sample = dataset.examples()
     new = np.array([hidden in labels for labels in dataset.labels])
     trusted = dataset.trusted()
     trials = []
     for fold in np.unique(folds[folds != ALWAYS_TRAINS]):
-        trains = (folds != fold) & ~new
-        if len(examples.take(trains[row_of_sample]).classes()) < 2:
+        is_old = ((folds != fold) & ~new)[row_of_sample]
+        old = examples.take(is_old)
+        if len(old.classes()) < 2:
             continue
-        classifier = recipe.classifier(seed).fit(examples.take(trains[row_of_sample]))
+        classifier = recipe.classifier(seed).fit(old)
         tested = np.flatnonzero((folds == fold) & trusted)
         before = _calls(dataset, tested, classifier)
         # As in the paper, the expert sees and labels only what was flagged.
         offered = _calls(dataset, np.flatnonzero((folds != fold) & new), classifier)
-        trains[offered.index[offered["flagged"]]] = True
-        after = _calls(
-            dataset, tested, recipe.classifier(seed).fit(examples.take(trains[row_of_sample]))
-        )
-        trials.append(before.assign(new=new[before.index], right_after=after["right"]))
+        is_taught = np.isin(row_of_sample, offered.index[offered["flagged"]])
+        taught = examples.take(is_taught)
+        refitted = len(taught) > 0 and not learns_incrementally(classifier, taught)
+        if refitted:
+            classifier = recipe.classifier(seed).fit(examples.take(is_old | is_taught))
+        elif len(taught):
+            classifier = update_classifier(classifier, taught)
+        after = _calls(dataset, tested, classifier)["right"]
+        trials.append(before.assign(new=new[before.index], right_after=after, refitted=refitted))
     return pd.concat(trials) if trials else pd.DataFrame()
 
 
@@ -93,6 +103,7 @@ def _scores(trials: pd.DataFrame) -> dict[str, Any]:
     thresholds = np.quantile(known["novelty"], 1 - FALSE_ALARM_GRID)
     return {
         "n_new": len(new),
+        "refitted": bool(trials["refitted"].any()),
         "auroc": float(roc_auc_score(trials["new"], trials["novelty"])),
         "new_flagged": float(new["flagged"].mean()),
         "known_flagged": float(known["flagged"].mean()),
