@@ -1,18 +1,19 @@
-"""PLCNN, and its ResNet and DenseNet branches alone, on one fold of `cho`, at a size for a CPU."""
+"""PLCNN beside ResNet and DenseNet on `cho`: in full on a GPU, and one small fold on a CPU."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from protloc.evaluation.folds import ALWAYS_TRAINS, main_split
+from benchmarks.artmap import measure
+from protloc.evaluation.folds import ALWAYS_TRAINS, Split, main_split
 from protloc.evaluation.validation import cross_validate
-from protloc.io.inputs import open_input
 from protloc.model.recipe import load_recipe
+from protloc.neural.network import best_device
 from protloc.pipeline.dataset import Dataset
-from protloc.pipeline.settings import Settings
 
-SIDE = 96
+FULL_SIDE, SMALL_SIDE = 224, 96
 SMALLER = {"epochs": 10, "batch_size": 16, "learning_rate": 0.005}
 LEARNERS = {
     "PLCNN": {"kind": "plcnn"},
@@ -21,10 +22,8 @@ LEARNERS = {
 }
 
 
-def first_fold(dataset: Dataset, name: str) -> str:
-    recipe = replace(load_recipe("plcnn"), learner=LEARNERS[name] | SMALLER)
-    split = main_split(dataset, 0)
-    split = replace(split, folds=np.where(split.folds == 0, 0, ALWAYS_TRAINS))
+def table_row(name: str, dataset: Dataset, split: Split, settings: dict[str, Any]) -> str:
+    recipe = replace(load_recipe("plcnn"), learner=LEARNERS[name] | settings)
     validation = cross_validate(dataset, recipe, split)
     right, losses = validation.correct(), validation.classifier.learner_.losses_
     return (
@@ -33,22 +32,31 @@ def first_fold(dataset: Dataset, name: str) -> str:
     )
 
 
-def measured(data: Path) -> Dataset:
-    settings, recipe = Settings.of({}), load_recipe("plcnn", f"pixels:{SIDE}")
-    return Dataset.measure(open_input(data / "cho" / "sheet.csv", settings.read), recipe, settings)
-
-
 def run(data: Path) -> str:
-    dataset = measured(data)
+    device = best_device().type
+    side, settings = (SMALL_SIDE, SMALLER) if device == "cpu" else (FULL_SIDE, {})
+    dataset = measure(data / "cho" / "sheet.csv", load_recipe("plcnn", f"pixels:{side}"))
+    split = main_split(dataset, 0)
+    n_folds = len(np.unique(split.folds[split.folds != ALWAYS_TRAINS]))
+    if device == "cpu":
+        split = replace(split, folds=np.where(split.folds == 0, 0, ALWAYS_TRAINS))
+        method = (
+            f"No GPU was found, so this is the first of the {n_folds} folds of `cho`, with images "
+            f"of {side} pixels in place of {FULL_SIDE}, and "
+            f"{', '.join(f'`{name}` {value}' for name, value in settings.items())}. "
+            "One fold is too small to rank the networks."
+        )
+    else:
+        method = (
+            f"All {n_folds} folds of `cho`, with images of {side} pixels and the recipe's "
+            f"settings, in plain float32 on {device.upper()}. Loss and epoch are the last fold's."
+        )
     return "\n".join(
         [
             "| Network | Right | Accuracy | Training loss | Epoch kept |",
             "|---|---|---|---|---|",
-            *(first_fold(dataset, name) for name in LEARNERS),
+            *(table_row(name, dataset, split, settings) for name in LEARNERS),
             "",
-            f"The first of the ten folds of `cho`, with images of {SIDE} pixels in place of "
-            f"224, and {', '.join(f'`{name}` {value}' for name, value in SMALLER.items())}. "
-            "One fold is too small to rank the networks. "
-            "The paper reports 1.000, 0.986 and 0.984 over ten folds at full size.",
+            f"{method} The paper reports 1.000, 0.986 and 0.984 over ten folds at full size.",
         ]
     )

@@ -1,7 +1,7 @@
 """A body that describes an image, and the linear layer that classifies the description."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,6 +49,7 @@ class Network(nn.Module):
         return self.head(self.body.pool(self._maps(X)))
 
     def _maps(self, X: np.ndarray) -> Tensor:
+        turn_tf32_off()  # Other code in the process may have turned it on since the last call.
         colours = torch.from_numpy(X[:, COLOURS[X.shape[1]]]).to(self.mean.device)
         images = (colours / 255 - self.mean) / self.std
         return self.body.maps(images.contiguous(memory_format=torch.channels_last))
@@ -78,17 +79,19 @@ def _batches(X: np.ndarray) -> list[np.ndarray]:
     return [X[start : start + size] for start in range(0, len(X), size)]
 
 
-@cache
 def best_device() -> torch.device:
+    """CUDA, MPS or the CPU, set to compute in plain float32. Ask anew before each computation."""
+    turn_tf32_off()
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def training_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on the GPUs that have it in hardware; elsewhere it is slower than float32.
-
-    Predictions are always made in float32, so that they do not depend on the device.
-    """
-    fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if fast else "cpu", torch.bfloat16, enabled=fast)
+def turn_tf32_off() -> None:
+    """For the whole process. By default, cuDNN's convolutions round to 10 bits on recent GPUs."""
+    cudnn: Any = torch.backends.cudnn
+    torch.set_float32_matmul_precision("highest")
+    cudnn.allow_tf32 = False
+    # From torch 2.9 on, these overrule `allow_tf32`, and torch raises if the three disagree.
+    if hasattr(cudnn, "conv"):
+        cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"

@@ -17,7 +17,7 @@ from torch.optim.swa_utils import update_bn
 from protloc.core.errors import SetupError
 from protloc.core.files import atomic_path
 from protloc.core.progress import progress
-from protloc.neural.network import Network, best_device, training_precision
+from protloc.neural.network import Network, best_device
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 1e-4
 #: The paper halves the rate after each 100,000 of its 400,000 steps.
@@ -90,9 +90,7 @@ class Training:
         for step, batch in enumerate(batches, epoch * len(batches)):
             stage = STAGES * step // (self.schedule.epochs * len(batches))
             self.optimiser.param_groups[0]["lr"] = self.schedule.learning_rate / 2**stage
-            with training_precision(best_device()):
-                logits = self.network(augment(X[batch], rng))
-            loss = self._loss(logits.float(), truth[batch])
+            loss = self._loss(self.network(augment(X[batch], rng)), truth[batch])
             self.optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
