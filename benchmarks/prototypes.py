@@ -1,4 +1,4 @@
-"""The `prototypes` recipe on HeLa cells: numbers of prototypes, selection, weights, reduction."""
+"""The `prototypes` recipe: numbers of prototypes, selection, weights, reduction."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.artmap import accuracies, measure
+from protloc.evaluation.folds import main_split
+from protloc.evaluation.validation import cross_validate
 from protloc.learning.examples import label_matrix
 from protloc.learning.tuning import subsample
 from protloc.model.recipe import Recipe, load_recipe
 from protloc.pipeline.dataset import Dataset
 
+SETS = ("hela", "cho", "randtag", "hpa-cells")
 COUNTS = (1, 5, 20)
 DRAWS = 10
 SELECTIONS = {
@@ -32,9 +35,22 @@ def from_few(dataset: Dataset, recipe: Recipe, count: int) -> float:
     return float(np.mean(scores))
 
 
+def selection_rows(name: str, dataset: Dataset, recipe: Recipe) -> list[str]:
+    variants = [replace(recipe, selection=each) for each in SELECTIONS.values()]
+    # In `randtag`, random cells would put a clone on both sides.
+    counts = () if name == "randtag" else COUNTS
+    rows = {str(count): [from_few(dataset, each, count) for each in variants] for count in counts}
+    split = main_split(dataset, 0)
+    rows["All"] = [cross_validate(dataset, each, split).scores()["accuracy"] for each in variants]
+    return [
+        f"| `{name}` | {count} | {' | '.join(f'{score:.3f}' for score in scores)} |"
+        for count, scores in rows.items()
+    ]
+
+
 def run(data: Path) -> str:
     recipe = load_recipe("prototypes")
-    dataset = measure(data / "hela" / "sheet.csv", recipe)
+    datasets = {name: measure(data / name / "sheet.csv", recipe) for name in SETS}
 
     def with_learner(**settings: object) -> Recipe:
         return replace(recipe, learner={**recipe.learner, **settings})
@@ -43,17 +59,21 @@ def run(data: Path) -> str:
         "The `prototypes` recipe": recipe,
         "Equal weights": with_learner(weighted=False),
         "Always Chang's reduction": with_learner(reduce=True),
-        **{name: replace(recipe, selection=each) for name, each in SELECTIONS.items() if each},
         **{f"`per_class = {count}`": with_learner(per_class=count) for count in COUNTS},
     }
-    lines = ["| Variant | Accuracy | Harmonic |", "|---|---|---|"]
-    lines += [f"| {name} | {accuracies(dataset, each)} |" for name, each in variants.items()]
-    lines += ["", "`hela`, on the sheet's folds, with every training cell labelled.", ""]
-    lines += [f"| Labelled cells a class | {' | '.join(SELECTIONS)} |", "|---|---|---|---|"]
-    for count in COUNTS:
-        scores = (
-            from_few(dataset, replace(recipe, selection=s), count) for s in SELECTIONS.values()
-        )
-        lines.append(f"| {count} | {' | '.join(f'{score:.3f}' for score in scores)} |")
-    method = f"Accuracy on the other `hela` cells; the mean of {DRAWS} random draws of prototypes."
-    return "\n".join([*lines, "", method])
+    return "\n".join(
+        [
+            "| Variant | Accuracy | Harmonic |",
+            "|---|---|---|",
+            *(f"| {k} | {accuracies(datasets['hela'], each)} |" for k, each in variants.items()),
+            "",
+            "`hela`, on the sheet's folds, with every training cell labelled.",
+            "",
+            f"| Set | Labelled cells a class | {' | '.join(SELECTIONS)} |",
+            "|---|---|---|---|---|",
+            *(row for name in SETS for row in selection_rows(name, datasets[name], recipe)),
+            "",
+            f"Accuracy on the set's other cells, as the mean of {DRAWS} random draws; for All, on "
+            "the sheet's folds.",
+        ]
+    )

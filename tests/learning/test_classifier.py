@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -6,6 +8,7 @@ from protloc.core.table import FeatureTable
 from protloc.learning.base import Context
 from protloc.learning.clusters import candidate_patterns
 from protloc.learning.examples import Examples
+from protloc.learning.per_label import PerLabel
 from protloc.model.recipe import load_recipe
 
 
@@ -59,3 +62,29 @@ def test_unknown_cells_fall_into_their_patterns_commonest_first():
 @pytest.mark.parametrize("count", [1, 5, 150])
 def test_one_pattern_is_not_cut_up(count):
     assert set(candidate_patterns(blobs([0] * count, 7))) == {1}
+
+
+def examples_of(X, labels):
+    images, positions = np.arange(len(X)).astype(str), np.zeros((len(X), 2))
+    return Examples(table(X), list(map(frozenset, labels)), images, positions, Context.plain(X))
+
+
+def test_features_selected_by_chance_do_not_make_fresh_cells_unknown():
+    """Among many features, some are tight in a few cells, and in no later ones."""
+    X = np.random.default_rng(0).normal(size=(312, 600)).astype(np.float32)
+    classifier = load_recipe("prototypes").classifier().fit(examples_of(X[:12], "abc" * 4))
+    assert len(classifier.selection_.columns_) == 40
+    assert classifier.predict(table(X[12:])).unknown.mean() < 0.15
+
+
+@pytest.mark.parametrize("learner", ["svm", "artmap", "semi-supervised"])
+def test_the_d_criterion_is_fitted_on_five_folds(learner, monkeypatch):
+    X = blobs(np.arange(30) % 3, 0)
+    scored, scores_of = [], PerLabel._scores
+    monkeypatch.setattr(
+        PerLabel, "_scores", lambda self, X: scored.append(len(X)) or scores_of(self, X)
+    )
+    recipe = replace(load_recipe(learner=learner), rule={"kind": "d-criterion"})
+    classifier = recipe.classifier().fit(examples_of(X, ["a", "b", "ac"] * 10))
+    assert scored == [6] * 5
+    assert classifier.predict(table(blobs([2, 1], 1))).best_guesses() == ["a;c", "b"]

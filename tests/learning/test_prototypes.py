@@ -12,6 +12,7 @@ from sklearn.preprocessing import MinMaxScaler
 from protloc.learning.base import Context
 from protloc.learning.discriminating import Discriminating, discriminating_power
 from protloc.learning.feature_weights import adjust_weights
+from protloc.learning.perner_selection import PernerSelection
 from protloc.learning.prototypes import Prototypes
 from protloc.learning.reduction import chang_reduction
 from protloc.learning.wrapper import Wrapper
@@ -151,3 +152,19 @@ def test_the_wrapper_skips_duplicates_that_discriminating_power_takes():
     assert 1 not in Discriminating(3).fit(X, y).columns_
     chosen = Wrapper(2).fit(X, y).columns_
     assert 1 in chosen and set(chosen) & {0, 12, 13}
+
+
+def test_perners_selection_follows_the_number_of_samples():
+    def columns(selector, per_class):
+        X, y = blobs([(0, 0), (12, 0), (12, 6)], per_class, noise_columns=10)
+        return list(selector.fit(np.c_[X, X[:, 0], X[:, 0], np.ones(len(X))], y).columns_)
+
+    assert columns(PernerSelection(2), 1) == list(range(14))
+    assert columns(PernerSelection(2), 20) == [0, 12]
+    assert 1 in columns(PernerSelection(2), 21)
+
+
+def test_pairwise_distances_are_mean_differences_over_the_range():
+    learner = Prototypes().fit([[0, 0], [4, 10], [1, 10]], [0, 1, 2])
+    expected = [[0, 1, 0.625], [1, 0, 0.375], [0.625, 0.375, 0]]
+    np.testing.assert_allclose(learner.pairwise_distances(), expected)

@@ -339,6 +339,9 @@ class Encoder(Part):
 class Rule(Part):
     """Turns signed scores into label sets, both with a column for each class."""
 
+    #: Whether `fit` sets anything.
+    has_parameters: ClassVar[bool] = True
+
     def fit(self, scores: np.ndarray, truth: np.ndarray) -> Self:
         """Set any parameters from held-out scores, of which there may be none."""
         return self

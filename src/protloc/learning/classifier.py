@@ -20,9 +20,10 @@ from protloc.learning.base import (
     Selector,
 )
 from protloc.learning.examples import Examples, label_matrix, most_trusted
-from protloc.learning.label_rules import top_label
-from protloc.learning.per_label import PerLabel
+from protloc.learning.label_rules import RULE_FOLDS, top_label
+from protloc.learning.per_label import PerLabel, clone_with_tuning
 from protloc.learning.predictions import Predictions
+from protloc.learning.tuning import TUNING_FOLDS
 from protloc.stats.splits import inner_splits
 
 #: The share of held-out cells of known classes that the novelty threshold sets aside.
@@ -73,7 +74,15 @@ class Classifier(Part):
         held_out = self._fit_learner(examples, truth)
         one_sample = self.inputs(examples.features.take(np.arange(1)))
         needs_threshold = self.learner_.rejects(one_sample) is None
-        if held_out is not None:
+        # The learner's own held-out scores will not do after a selection that saw every sample, nor
+        # for a rule if each label's learner drew a few folds of its own.
+        rescore = self.selection_ is not None or (
+            self._fits_rule and isinstance(self.learner_, PerLabel)
+        )
+        if held_out is not None and rescore:
+            tuned = clone(self).set_params(learner=clone_with_tuning(self.learner_))
+            signed, novelty = self._inner_scores(examples, truth, tuned)
+        elif held_out is not None:
             signed, novelty = held_out.signed(), held_out.novelty
         elif needs_threshold or self.multilabel_:
             signed, novelty = self._inner_scores(examples, truth)
@@ -90,6 +99,10 @@ class Classifier(Part):
         if self.multilabel_:
             self.rule_ = clone(self.rule).fit(signed[scored], truth[scored])
         return self
+
+    @property
+    def _fits_rule(self) -> bool:
+        return self.multilabel_ and self.rule.has_parameters
 
     def _fit_learner(self, examples: Examples, truth: np.ndarray) -> Scores | None:
         self.encoders_ = [
@@ -116,12 +129,18 @@ class Classifier(Part):
             encoder.set_params(random_state=self.random_state)
         return encoder
 
-    def _inner_scores(self, examples: Examples, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Signed scores and novelty from fits, selection included, that did not see the sample."""
+    def _inner_scores(
+        self, examples: Examples, truth: np.ndarray, tuned: Self | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Signed scores and novelty from fits, selection included, that did not see the sample.
+
+        `tuned` is fitted in place of this classifier, to spare tuning in each fold.
+        """
         signed, novelty = np.full(truth.shape, np.nan), np.full(len(truth), np.nan)
         sets, groups = examples.set_numbers(), examples.context.groups
-        for train, test in inner_splits(sets, groups, seed=self.random_state):
-            inner = clone(self)
+        n_folds = RULE_FOLDS if self._fits_rule else TUNING_FOLDS
+        for train, test in inner_splits(sets, groups, n_folds, self.random_state):
+            inner = clone(tuned or self)
             inner.multilabel_ = self.multilabel_
             inner._fit_learner(examples.take(train), truth[train])
             scores = inner.learner_.scores(inner.inputs(examples.features.take(test)))

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
-from sklearn.base import clone
 
 from protloc.learning.base import Context, Learner, Rule, Scores, set_numbers
 from protloc.learning.label_rules import top_label
-from protloc.learning.per_label import PerLabel
+from protloc.learning.per_label import clone_with_tuning
 
 #: The probability that each of the other classifiers must give to an unlabelled sample's labels.
 SURE = 0.9
@@ -72,7 +71,7 @@ def cotrain(
     if mode > 1:
         bootstraps = [_bootstrap(first.labels, rng) for _ in range(mode)]
         members = [
-            Member.fit(_clone_with_tuning(first.learner), labels, task) for labels in bootstraps
+            Member.fit(clone_with_tuning(first.learner), labels, task) for labels in bootstraps
         ]
     rounds: list[dict[str, Any]] = []
     real = ~task.context.copies
@@ -116,7 +115,7 @@ def _round(members: list[Member], pool: np.ndarray, task: Task) -> list[Member]:
         if new.any():
             labels = member.labels.copy()
             labels[samples[new]] = peers[0, new]
-            member = Member.fit(_clone_with_tuning(member.learner), labels, task)
+            member = Member.fit(clone_with_tuning(member.learner), labels, task)
         updated.append(member)
     return updated
 
@@ -149,18 +148,3 @@ def _bootstrap(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         own = samples[sets == number]
         drawn[rng.choice(own, len(own))] = True
     return labels & drawn[:, None]
-
-
-def _clone_with_tuning(learner: Learner) -> Learner:
-    """An unfitted copy that keeps what tuning chose, such as `C_` for a `C` of None.
-
-    Tuning again in each round would cost ten times as much, and blur the new samples' effect.
-    """
-    if isinstance(learner, PerLabel):
-        tuned = tuple(
-            None if each is None else _clone_with_tuning(each) for each in learner.learners_
-        )
-        return PerLabel(tuned, learner.selection)
-    open_names = [name for name, value in learner.get_params(deep=False).items() if value is None]
-    chosen = {name: getattr(learner, f"{name}_", None) for name in open_names}
-    return clone(learner).set_params(**{k: v for k, v in chosen.items() if isinstance(v, float)})

@@ -13,12 +13,15 @@ from protloc.learning.base import Rule
 
 #: With fewer true or false examples than this, a parameter keeps its default.
 MIN_EXAMPLES = 5
+#: A rule's parameters are set on held-out scores from this many folds, as in the paper.
+RULE_FOLDS = 5
 
 
 class TCriterion(Rule):
     """The labels with positive scores, or else the top one."""
 
     kind = "t-criterion"
+    has_parameters = False
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         return (scores > 0) | top_label(scores)

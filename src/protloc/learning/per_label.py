@@ -80,3 +80,18 @@ class PerLabel(Learner):
             probability /= probability.sum(axis=1, keepdims=True)
         novelties = [answer.novelty for answer in answers.values()] or [np.zeros(n_samples)]
         return Scores(probability, np.mean(novelties, axis=0), margin)
+
+
+def clone_with_tuning(learner: Learner) -> Learner:
+    """An unfitted copy that keeps what tuning chose, such as `C_` for a `C` of None.
+
+    Tuning again for each round or fold would cost ten times as much, and blur the samples' effect.
+    """
+    if isinstance(learner, PerLabel):
+        tuned = tuple(
+            None if each is None else clone_with_tuning(each) for each in learner.learners_
+        )
+        return PerLabel(tuned, learner.selection)
+    open_names = [name for name, value in learner.get_params(deep=False).items() if value is None]
+    chosen = {name: getattr(learner, f"{name}_", None) for name in open_names}
+    return clone(learner).set_params(**{k: v for k, v in chosen.items() if isinstance(v, float)})

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
 
 from protloc.learning.base import Context, IncrementalLearner, Scores
 from protloc.learning.feature_weights import adjust_weights, learn_weights
@@ -52,6 +53,15 @@ class Prototypes(IncrementalLearner):
     ) -> None:
         self.k, self.per_class, self.reduce = k, per_class, reduce
         self.weighted, self.random_state = weighted, random_state
+
+    def pairwise_distances(self) -> np.ndarray:
+        """Perner's Sim_ij between all prototypes, in the order of `prototype_samples`.
+
+        0 is the same, and 1 is a whole training range apart in every feature.
+        """
+        check_is_fitted(self, "cases_")
+        points = self.cases_[0] * self.weights_
+        return cdist(points, points, "cityblock")
 
     def _fit(self, X: np.ndarray, y: np.ndarray, context: Context) -> Scores:
         check_counts(self, "k", "per_class")

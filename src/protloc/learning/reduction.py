@@ -6,9 +6,13 @@ from scipy.spatial.distance import cdist
 
 def choose_medoids(points: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
     """The `kept` samples, then those that most shorten the distances to a prototype, to `count`."""
-    distances = cdist(points, points, "cityblock")
+    return medoids_by_distance(cdist(points, points, "cityblock"), kept, count)
+
+
+def medoids_by_distance(distances: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
+    """`choose_medoids`, from the samples' pairwise distances."""
     chosen = kept.copy()
-    while chosen.sum() < min(count, len(points)):
+    while chosen.sum() < min(count, len(distances)):
         to_nearest = distances[chosen].min(axis=0, initial=np.inf)
         totals = np.minimum(distances, to_nearest).sum(axis=1)
         chosen[np.argmin(np.where(chosen, np.inf, totals))] = True

@@ -19,10 +19,10 @@ from protloc.learning.base import (
 )
 from protloc.learning.cotraining import Member, Task, cotrain
 from protloc.learning.examples import most_trusted
-from protloc.learning.label_rules import DCriterion
+from protloc.learning.label_rules import RULE_FOLDS, DCriterion
 from protloc.learning.per_label import PerLabel
 from protloc.learning.svm import Svm
-from protloc.learning.tuning import scored_splits
+from protloc.learning.tuning import TUNING_FOLDS, scored_splits
 from protloc.learning.validation import check_positive
 
 WAVELET = re.compile(r"ihc_(db\d+)_")
@@ -118,7 +118,8 @@ class SemiSupervised(Learner):
         probability, margin = np.full((2, *labels.shape), np.nan)
         novelty, samples = np.full(len(labels), np.nan), np.flatnonzero(labels.any(axis=1))
         sets = set_numbers(labels[samples])
-        for _, test in scored_splits(sets, task.context.take(samples), self.random_state):
+        n_folds = TUNING_FOLDS if task.rule is None else RULE_FOLDS
+        for _, test in scored_splits(sets, task.context.take(samples), self.random_state, n_folds):
             groups, test = task.context.groups, samples[test]
             outside = ~np.isin(groups, groups[test])
             member, columns = self._fit_supervised(labels & outside[:, None], task)

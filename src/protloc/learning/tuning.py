@@ -10,11 +10,14 @@ from protloc.learning.base import Context
 from protloc.stats.splits import inner_splits
 
 Split = tuple[np.ndarray, np.ndarray]
+TUNING_FOLDS = 3
 
 
-def scored_splits(y: np.ndarray, context: Context, seed: int = 0) -> list[Split]:
+def scored_splits(
+    y: np.ndarray, context: Context, seed: int = 0, n_folds: int = TUNING_FOLDS
+) -> list[Split]:
     """Inner training and test samples, with no copies among the test samples. There may be none."""
-    splits = inner_splits(y, context.groups, seed=seed)
+    splits = inner_splits(y, context.groups, n_folds, seed)
     scored = [(train, test[~context.copies[test]]) for train, test in splits]
     return [(train, test) for train, test in scored if len(test)]
 
