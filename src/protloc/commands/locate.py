@@ -29,6 +29,7 @@ from protloc.pipeline.settings import Channels, Settings
 from protloc.report.galleries import attention_gallery
 from protloc.report.locate import write_locate_report
 from protloc.report.locate_figures import locate_figures
+from protloc.report.similarities import prototype_similarities
 from protloc.report.wording import locate_summary, locate_warnings, measuring_warnings
 from protloc.runs.finished import FinishedRun, check_files_exist
 from protloc.runs.labels.history import StoredLabels
@@ -196,7 +197,10 @@ def _locate(
         attention = attention_gallery(attention_maps(classifier, sheet, plan, found.cells))
         tables = found.images, found.cells, proteins, protein_numbers(sheet)
         figures = locate_figures(run, *tables) if len(found.cells) else []
-        write_locate_report(run, *tables, found.frames, figures, score, prototypes, attention)
+        alike = prototype_similarities(model)
+        write_locate_report(
+            run, *tables, found.frames, figures, score, prototypes, attention, alike
+        )
         write_paper_files(folder, run, figures, found.images, found.cells)
         model_file = output.model_file(model)
         folder.finish(

@@ -22,6 +22,7 @@ from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Channels, Settings
 from protloc.pipeline.training_set import check_locations, sheet_training_set
 from protloc.report.rounds import write_rounds
+from protloc.report.similarities import write_similarities
 from protloc.runs.output import Output, dataset_result
 from protloc.runs.result import Result
 
@@ -97,10 +98,11 @@ def _train(sheet: Sheet, path: Path | None, recipe: Recipe, settings: Settings) 
     counts = Counter(name for row in np.unique(rows) for name in dataset.labels[row])
     listed = ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
     about = (f"Trained with recipe {recipe.name} on these numbers of images: {listed}.",)
-    model, plot = replace(model, about=about), None
+    model, plot, page = replace(model, about=about), None, None
     if path:
         model = write_model(model, path)
         plot = write_rounds(model.classifier.learner_, path)
+        page = write_similarities(model, path)
     warnings = [
         *channel_warnings(sheet, settings.read),
         *unplaced_warning(sheet),
@@ -119,6 +121,7 @@ def _train(sheet: Sheet, path: Path | None, recipe: Recipe, settings: Settings) 
             *reading_notes(sheet, (note for row in dataset.rows for note in row.notes)),
             *about,
             *([f"The rounds of training are drawn in {plot}."] if plot else []),
+            *([f"{page} shows the prototypes, and how alike they are."] if page else []),
             "`protloc evaluate` tells how well it does on images that it has not seen.",
         ),
         warnings=tuple(warnings),

@@ -26,6 +26,7 @@ from protloc.report.histograms import histogram
 from protloc.report.locate_answers import CARD_CELLS, answers, cells_behind
 from protloc.report.outlines import RATIO_LABEL, flag_counts
 from protloc.report.page import Run, write_page
+from protloc.report.similarities import Similarities
 
 GALLERY = 6
 MAX_GALLERIES = 14
@@ -42,6 +43,7 @@ def write_locate_report(
     score: Sequence[str],
     prototypes: Mapping[int, Portrait],
     attention: Sequence[dict[str, Any]] = (),
+    similarities: Similarities | None = None,
 ) -> None:
     """`pools` has each row's line of `proteins`, from 0."""
     cells = cells.assign(
@@ -89,6 +91,7 @@ def write_locate_report(
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES]) * has_calls),
         prototypes=prototypes,
         attention=attention,
+        similarities=similarities,
         data_uri=data_uri,
         amount=amount,
         plots=_distributions(run, cells, colours) if has_calls else {},
