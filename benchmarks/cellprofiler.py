@@ -30,7 +30,10 @@ def write_load_data(sheet: Path, folder: Path) -> None:
 
 
 def run(data: Path) -> str:
-    program, sheet = os.environ.get("CELLPROFILER", "cellprofiler"), data / "bbbc013-plate/sheet.csv"
+    program, sheet = (
+        os.environ.get("CELLPROFILER", "cellprofiler"),
+        data / "bbbc013-plate/sheet.csv",
+    )
     version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
     n_fields, seconds = len(pd.read_csv(sheet)), []
     with tempfile.TemporaryDirectory() as name:

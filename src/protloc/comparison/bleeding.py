@@ -11,7 +11,7 @@ from protloc.comparison.degradation import Sample, Trial, differs, with_channels
 from protloc.core.field import Field
 from protloc.core.filters import gaussian
 from protloc.measurement.bleed_through import bleed_through
-from protloc.measurement.ratio import compartment_masks, compartment_means, nuclear_ratio
+from protloc.measurement.ratio import compartment_means, nuclear_ratio
 from protloc.pipeline.segmented import Segmented
 
 MOST_CELLS = 60
@@ -33,15 +33,7 @@ class Bleeding:
         crops = [[crop for each, _ in side for crop in each.crops] for side in (one, other)]
         crops = [side[:: len(side) // MOST_CELLS + 1] for side in crops]
         slope = min(bleed_through(side).slope for side in crops)
-        tables = []
-        for side in crops if slope else ():
-            rows = [
-                (*compartment_means(crop), crop.channels["nucleus"][masks[0]].mean())
-                for crop in side
-                if (masks := compartment_masks(crop))
-            ]
-            tables.append(pd.DataFrame(rows, columns=["nucleus", "cytoplasm", "stain"]))
-        return Bleeding((one, other), slope, tuple(tables))
+        return Bleeding((one, other), slope, (_levels(one), _levels(other)) if slope else ())
 
     def trials(self) -> Iterator[Trial]:
         """The side with the dimmer stain is given the bleed-through of the other's."""
@@ -59,6 +51,17 @@ class Bleeding:
             for slope in (0, self.slope)
         )
         return bool(abs(seen) > LEAST_EFFECT and left / seen < 0.5)
+
+
+def _levels(sample: Sample) -> pd.DataFrame:
+    parts = []
+    for each, _ in sample:
+        if "nucleus" in each.clean.channels:
+            nucleus, *outer = compartment_means(each.cells, each.clean.channels["protein"])
+            stain = compartment_means(each.cells, each.clean.channels["nucleus"])[0]
+            parts.append(np.column_stack([nucleus, np.fmax(*outer), stain]))
+    cells = pd.DataFrame(np.concatenate(parts), columns=["nucleus", "cytoplasm", "stain"]).dropna()
+    return cells[:: len(cells) // MOST_CELLS + 1]
 
 
 def _mean_ratio(cells: pd.DataFrame, slope: float) -> float:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from protloc.core.field import Field, Image, Mask, Role
 from protloc.core.filters import gaussian
-from protloc.measurement.flags import edge_width
+from protloc.measurement.flags import edge_widths
+from protloc.measurement.patches import Columns, Patch, by_patches
 from protloc.pipeline.segmented import Segmented
 
 _LEVELS = 10
@@ -132,14 +133,18 @@ def _hazier(segmented: Segmented, factor: float) -> Field:
 
 def _edge_widths(sample: Sample, sigma: float = 0) -> pd.Series:
     """The log widths of the nuclei's edges, after a blur."""
-    crops = [crop for each, _ in sample for crop in each.crops if "nucleus" in crop.channels]
-    crops = crops[:: len(crops) // _ENOUGH_EDGES + 1]
-    if sigma:
-        crops = [
-            replace(crop, channels={"nucleus": gaussian(crop.channels["nucleus"], sigma)})
-            for crop in crops
-        ]
-    widths = np.array([edge_width(crop) for crop in crops])
+
+    def measure(dna: Image, patch: Patch) -> Columns:
+        own = patch.cut(dna)
+        return {"width": edge_widths(patch, gaussian(own, sigma) if sigma else own)}
+
+    found = [
+        by_patches(each.cells, partial(measure, each.clean.channels["nucleus"]))["width"]
+        for each, _ in sample
+        if "nucleus" in each.clean.channels
+    ]
+    widths = np.concatenate([[], *found])
+    widths = widths[:: len(widths) // _ENOUGH_EDGES + 1]
     return pd.Series(np.log(widths[widths > 0]))
 
 

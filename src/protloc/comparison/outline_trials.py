@@ -11,7 +11,8 @@ from protloc.comparison.degradation import Sample, Trial, differs
 from protloc.core.field import Field, Labels
 from protloc.core.filters import gaussian, noise_level
 from protloc.core.labels import nearest_objects
-from protloc.measurement.ratio import compartment_masks
+from protloc.measurement.patches import share
+from protloc.measurement.ratio import compartment_means
 from protloc.pipeline.segmented import Segmented
 
 #: Cells whose third nearest neighbour is farther, in nuclear diameters, hardly shape each other.
@@ -49,17 +50,13 @@ def _spacing(sample: Sample) -> pd.Series:
 
 def _stain_quality(sample: Sample) -> pd.DataFrame:
     """For each nucleus, the stain around it and the noise, as shares of the stain in it."""
-    rows = []
+    rows = [np.empty((0, 2))]
     for each, _ in sample:
-        if "nucleus" not in each.field.channels:
-            continue
-        noise = noise_level(each.field.channels["nucleus"])
-        for crop in each.crops:
-            masks = compartment_masks(crop)
-            if masks and masks[2].any():
-                inside, around = (crop.channels["nucleus"][masks[n]].mean() for n in (0, 2))
-                rows += [(around / inside, noise / inside)] if inside > 0 else []
-    return pd.DataFrame(rows, columns=["around", "noise"], dtype=float)
+        if "nucleus" in each.field.channels:
+            inside, _, around = compartment_means(each.cells, each.clean.channels["nucleus"])
+            noise = noise_level(each.field.channels["nucleus"])
+            rows.append(np.column_stack([share(around, inside), share(noise, inside)]))
+    return pd.DataFrame(np.concatenate(rows), columns=["around", "noise"]).dropna()
 
 
 def _with_outlines(segmented: Segmented, cells: Labels, nuclei: Labels) -> Field:

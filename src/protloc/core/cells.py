@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 from protloc.core.field import Field, Image, Labels, Mask, Role
-from protloc.core.filters import distance_inside
 from protloc.core.resampling import rescale_shape, resize
 
 Unit = Literal["cell", "image"]
@@ -45,12 +43,6 @@ class Crop:
     #: `Cells.scale`, in this crop's pixels.
     scale: float
     unit: Unit = "cell"
-
-    @cached_property
-    def nuclear_distances(self) -> tuple[Image, Image]:
-        """How far each pixel lies inside the nucleus, and how far outside it."""
-        assert self.nucleus is not None
-        return distance_inside(self.nucleus), distance_inside(~self.nucleus)
 
     def zoom(self, factor: float) -> "Crop":
         """The same cell at `factor` times the magnification."""

@@ -1,14 +1,18 @@
 """Filters and statistics on grey images, shared by the cell finders."""
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 
-from protloc.core.field import Image, Mask
+from protloc.core.field import Image, Labels, Mask
+from protloc.core.pixel_runs import row_runs
 from protloc.core.resampling import rescale
 
 MAD_TO_SIGMA = 1.4826
+#: Steps between pixels are capped at this quantile. Their mean is then this many deviations.
+TRIMMED, TRIMMED_MEAN = 0.9, 1.07
 
 
 def gaussian(image: np.ndarray, sigma: float) -> Image:
@@ -24,6 +28,13 @@ def noise_left(sigma: float) -> float:
 def length(x: Image, y: Image) -> np.ndarray:
     """Of each vector. OpenCV's own differs in the last bit from one run to the next."""
     return np.sqrt(x * x + y * y)
+
+
+def soft_root(values: np.ndarray) -> np.ndarray:
+    """Linear near 0, and like the square root far from it."""
+    divisor = np.abs(values)
+    divisor += 1
+    return np.divide(values, np.sqrt(divisor, out=divisor), out=divisor)
 
 
 def gradient_magnitude(image: Image) -> Image:
@@ -44,7 +55,15 @@ def distance_inside(mask: Mask) -> Image:
 
 
 def dilate(mask: Mask, radius: float) -> Mask:
+    if 0 <= radius < 6 and mask.size:  # The same pixels, in a fraction of the time.
+        return cv2.dilate(np.ascontiguousarray(mask).view(np.uint8), _reach(radius)).view(bool)
     return distance_inside(~mask) <= radius if mask.any() else mask
+
+
+@lru_cache(maxsize=64)
+def _reach(radius: float) -> np.ndarray:
+    around = np.pad([[False]], int(radius), constant_values=True)
+    return (distance_inside(around) <= radius).view(np.uint8)
 
 
 def erode(mask: Mask, radius: float) -> Mask:
@@ -58,17 +77,31 @@ def close_gaps(mask: Mask, radius: float) -> Mask:
     return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc(radius))[pad:-pad, pad:-pad] > 0
 
 
+def frame_of(image: np.ndarray) -> np.ndarray:
+    """Its outermost pixels."""
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def gaps_in(mask: Mask) -> tuple[Labels, np.ndarray]:
+    """The spaces that the mask leaves, and for each id its area: infinite if it meets the frame."""
+    spaces = cv2.connectedComponents((~mask).view(np.uint8), connectivity=4)[1]
+    _, lengths, owners = row_runs(spaces)
+    areas = np.bincount(owners, lengths)
+    areas[frame_of(spaces)] = np.inf
+    return spaces, areas
+
+
 def fill_holes(mask: Mask, largest: float) -> Mask:
     """The mask with its holes of up to `largest` pixels closed."""
-    _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    left, top, width, height, area = stats.T
-    inner = (left > 0) & (top > 0) & (left + width < mask.shape[1]) & (top + height < mask.shape[0])
-    return mask | (inner & (area <= largest))[holes]
+    holes, areas = gaps_in(mask)
+    return mask | ((areas <= largest) & np.isfinite(areas)).take(holes)
 
 
-def mean_in(image: Image, mask: Mask) -> float:
-    """In a third of NumPy's time. The mask is not empty."""
-    return float(cv2.mean(np.asarray(image, np.float32), mask.view(np.uint8))[0])
+def share_of(mask: Mask, within: Mask | None = None) -> float:
+    """The share of all pixels, or of those `within`, that the mask has. NaN if there are none."""
+    if within is None:
+        return np.count_nonzero(mask) / mask.size
+    return np.count_nonzero(mask & within) / (np.count_nonzero(within) or np.nan)
 
 
 def subsample(values: np.ndarray, most: int = 20_000) -> np.ndarray:
@@ -76,9 +109,10 @@ def subsample(values: np.ndarray, most: int = 20_000) -> np.ndarray:
     return values.ravel()[:: (values.size // most) | 1]
 
 
-def quantile(values: np.ndarray, *shares: float) -> Any:
+def quantile(values: np.ndarray, *shares: float, where: Mask | None = None) -> Any:
     """One quantile or a list of several, from a sample, in a tenth of NumPy's time."""
-    ordered = np.sort(subsample(values))
+    sample = subsample(values) if where is None else values.take(subsample(np.flatnonzero(where)))
+    ordered = np.sort(sample)
     found = [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]
     return found if len(found) > 1 else found[0]
 
@@ -99,12 +133,14 @@ def noise_level(image: Image) -> float:
 
 def pixel_noise(image: Image, where: Mask) -> float:
     """The noise's standard deviation, from steps between neighbours that both lie in `where`."""
-    step = max(image.size // 100_000, 1)
-    rows, columns = (np.asarray(part, np.float32) for part in (image[::step], image[:, ::step]))
-    across = (rows[:, 1:] - rows[:, :-1])[where[::step, 1:] & where[::step, :-1]]
-    down = (columns[1:] - columns[:-1])[where[1:, ::step] & where[:-1, ::step]]
-    sizes = np.abs(np.concatenate([across, down]))
+    step = max(np.count_nonzero(where) // 10_000, 1)
+    pairs = (np.s_[::step, 1:], np.s_[::step, :-1]), (np.s_[1::step], np.s_[:-1:step])
+    steps = (
+        np.subtract(image[a], image[b], dtype=np.float32).compress((where[a] & where[b]).ravel())
+        for a, b in pairs
+    )
+    sizes = np.abs(np.concatenate(list(steps)))
     if not sizes.size:
         return 0.0
     # A trimmed mean, because the median step of coarse grey levels is often exactly 0 or 1.
-    return float(np.minimum(sizes, quantile(sizes, 0.9)).mean() / 1.07)
+    return float(np.minimum(sizes, quantile(sizes, TRIMMED)).mean() / TRIMMED_MEAN)

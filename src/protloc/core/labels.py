@@ -1,12 +1,13 @@
 """Operations on label images."""
 
+import math
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from protloc.core.field import LARGE_PIXELS, Image, Labels, Mask
-from protloc.core.filters import gaussian, weighted_median
+from protloc.core.filters import frame_of, gaussian, weighted_median
 from protloc.core.kernels import kernel
 
 Box = tuple[slice, slice]
@@ -71,7 +72,7 @@ def components(mask: Mask) -> Labels:
 
 
 def diameter_of(area: float | np.integer) -> float:
-    return float(2 * np.sqrt(area / np.pi))
+    return 2 * math.sqrt(area / math.pi)
 
 
 def typical_diameter(labels: Labels) -> float | None:
@@ -84,26 +85,43 @@ def typical_diameter(labels: Labels) -> float | None:
 
 
 def touches_frame(box: Box, shape: tuple[int, ...]) -> bool:
-    return any(side.start == 0 or side.stop == n for side, n in zip(box, shape, strict=True))
+    rows, columns = box
+    return 0 in (rows.start, columns.start, rows.stop - shape[0], columns.stop - shape[1])
 
 
 def on_frame(labels: Labels) -> np.ndarray:
     """For each id from 0, whether the frame cuts its object."""
     cut = np.zeros(labels.max() + 1, bool)
-    cut[np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = True
+    cut[frame_of(labels)] = True
     return cut
+
+
+def outlines(labels: np.ndarray) -> Mask:
+    """The pixels that have another label above, below or beside them."""
+    found = np.zeros(labels.shape, bool)
+    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        differs = labels[one] != labels[other]
+        found[one] |= differs
+        found[other] |= differs
+    return found
+
+
+def pixels_in(mask: Mask, *images: np.ndarray) -> list[np.ndarray]:
+    """`image[mask]` of each, in a third of the time."""
+    chosen = np.flatnonzero(mask)
+    return [image.take(chosen) for image in images]
 
 
 def object_means(labels: Labels, image: np.ndarray, count: int) -> np.ndarray:
     """The image's mean under each of the ids 0 to `count` - 1; 0 for those that are absent."""
-    ids = labels.ravel()
+    ids = labels.ravel().astype(np.intp, copy=False)
     return np.bincount(ids, image.ravel(), count) / np.maximum(np.bincount(ids, None, count), 1)
 
 
 def keep_objects(labels: Labels, keep: np.ndarray) -> Labels:
     """The objects for whose ids `keep` is true, numbered from 1."""
     keep = keep & (np.arange(len(keep)) > 0)
-    return (np.cumsum(keep) * keep).astype(np.int32)[labels]
+    return (np.cumsum(keep) * keep).astype(np.int32).take(labels)
 
 
 def local_maxima(image: Image, radius: int, where: Mask) -> Labels:
@@ -116,7 +134,7 @@ def nearest_objects(labels: Labels) -> tuple[Labels, Image]:
     distance, nearest = cv2.distanceTransformWithLabels(
         (labels == 0).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.append(np.int32(0), labels[labels > 0])[nearest], distance
+    return np.append(np.int32(0), labels.take(np.flatnonzero(labels > 0))).take(nearest), distance
 
 
 def resize_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:
@@ -144,8 +162,23 @@ def resize_labels(labels: Labels, shape: tuple[int, ...]) -> Labels:
     return result
 
 
+def object_quantiles(ids: np.ndarray, values: np.ndarray, count: int, share: float) -> np.ndarray:
+    """The lower quantile of the values of each id below `count`; NaN for an id with none."""
+    # Whole numbers that sort by id and then by value take a tenth of `np.lexsort`'s time.
+    keys = (ids.astype(np.int64) << 32) + _ordinals(np.asarray(values, np.float32).view(np.int32))
+    keys.sort()
+    ends = keys.searchsorted((np.arange(count + 1) << 32) - 2**31)
+    sizes, found = np.diff(ends), np.full(count, np.nan, np.float32)
+    chosen = (ends[:-1] + (share * (sizes - 1)).astype(int))[sizes > 0]
+    found[sizes > 0] = _ordinals(keys[chosen].astype(np.int32)).view(np.float32)
+    return found
+
+
+def _ordinals(bits: np.ndarray) -> np.ndarray:
+    """From the bits of floats to integers in the same order, and back."""
+    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
+
+
 def object_medians(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """The lower median of the values of each id below `count`; 0 for an id with none."""
-    sizes = np.bincount(ids, minlength=count)
-    ordered = np.append(values[np.lexsort((values, ids))], values.dtype.type(0))
-    return ordered[np.where(sizes > 0, sizes.cumsum() - sizes // 2 - 1, -1)]
+    return np.nan_to_num(object_quantiles(ids, values, count, 0.5)).astype(values.dtype)

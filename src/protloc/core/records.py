@@ -4,7 +4,7 @@ Each field's cells pass through several of them, and pandas takes longer over a 
 rows than measuring a cell does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,16 +23,6 @@ def records(columns: Mapping[str, Any]) -> Records:
     for name, array in arrays.items():
         table[name] = array
     return table
-
-
-def from_rows(rows: Sequence[Sequence[Any]], kinds: Mapping[str, type]) -> Records:
-    """`kinds` has each column's name and type."""
-    return records(
-        {
-            name: np.array([row[n] for row in rows], kind)
-            for n, (name, kind) in enumerate(kinds.items())
-        }
-    )
 
 
 def with_columns(table: Records, columns: Mapping[str, Any]) -> Records:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
@@ -61,8 +62,7 @@ class Stains:
         rows, columns = (max(round(side * view.zoom / STRIDE), 1) for side in protein.shape)
         shape = rows * STRIDE, columns * STRIDE
         dna = None if self.dna is None else resize(self.dna[box], shape)
-        planes = input_planes(resize(protein, shape), dna)
-        padded = np.pad(planes, [(0, 0), *((0, -side % MULTIPLE) for side in shape)])
+        padded = input_planes(resize(protein, shape), dna, MULTIPLE)
         axes = (0, 2, 1) if view.mirrored else (0, 1, 2)
         outputs = network(np.ascontiguousarray(padded.transpose(axes))[None])
         return [output[0].transpose(axes)[:, :rows, :columns] for output in outputs]
@@ -96,8 +96,10 @@ def pool(
             continue
         features = stains.run(network, box, view)[0]
         shares = _shares(own, core, ids, diameter * view.zoom, features.shape[1:])
-        values = np.ascontiguousarray(features.reshape(len(features), -1).T)
-        sums = sums + np.hstack([shares @ values, shares @ np.square(np.square(values))])
+        values = cv2.transpose(features.reshape(len(features), -1))
+        plain = shares @ values
+        fourth = np.square(np.square(values, out=values), out=values)
+        sums = sums + np.hstack([plain, shares @ fourth])
         areas += shares.sum(axis=1)[:, None]
     means, powers = np.hsplit(sums / np.maximum(areas, 1e-9), 2)
     return np.hstack([means, (powers + 1e-6) ** 0.25]).astype(np.float32)

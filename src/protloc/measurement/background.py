@@ -9,7 +9,7 @@ import numpy as np
 from protloc.core.cells import Cells
 from protloc.core.errors import InputError
 from protloc.core.field import Background, Field, Image, Mask, Role
-from protloc.core.filters import dilate, gaussian, pixel_noise, quantile
+from protloc.core.filters import dilate, gaussian, pixel_noise, quantile, share_of
 from protloc.core.labels import Box
 from protloc.core.resampling import rescale, rescale_shape, resize, stretch
 from protloc.core.tiles import tiles
@@ -143,8 +143,8 @@ class _Tile:
     def levels(self) -> tuple[float, float, float]:
         """The protein's darkest level, its usual one outside the nuclei, and its brightest."""
         smooth, outside = gaussian(self.image("protein"), 0.5), self.usable & (self.nuclear == 0)
-        low, high = quantile(smooth[self.usable] if self.usable.any() else smooth, 0.002, 0.98)
-        return low, quantile(smooth[outside], 0.5) if outside.any() else low, high
+        low, high = quantile(smooth, 0.002, 0.98, where=self.usable if self.usable.any() else None)
+        return low, quantile(smooth, 0.5, where=outside) if outside.any() else low, high
 
 
 class _Survey:
@@ -230,25 +230,26 @@ def _lies_below(image: Image, background: Image, where: Mask) -> bool:
         return False
     low, high = quantile(image, 0.01, 0.99)
     margin = max(3 * pixel_noise(image, where), 0.05 * (high - low))
-    return bool(quantile((background - image)[where], 0.5) > margin)
+    return bool(quantile(background - image, 0.5, where=where) > margin)
 
 
 def _surface(image: Image, usable: Mask, between: Mask) -> Image:
-    share = float(between[usable].mean()) if usable.any() else 0.0
-    # In a confluent field the darkest gaps are all that shows of the background, and what lies
-    # between the outlines is largely faint cytoplasm.
-    darkest = quantile(gaussian(image, 0.5)[usable] if usable.any() else image, 0.002)
-    trust = float(np.clip((share - 0.02) / 0.08, 0, 1))
+    share = share_of(between, usable) if usable.any() else 0.0
+    trust, darkest = float(np.clip((share - 0.02) / 0.08, 0, 1)), 0.0
+    if trust < 1:
+        # In a confluent field the darkest gaps are all that shows of the background, and what lies
+        # between the outlines is largely faint cytoplasm.
+        darkest = quantile(gaussian(image, 0.5), 0.002, where=usable if usable.any() else None)
     if not trust:
         return np.full_like(image, darkest)
     surface = lower_surface(image, between)
     rest = image - surface
-    low, middle = quantile(rest[between], 0.16, 0.5)
+    low, middle = quantile(rest, 0.16, 0.5, where=between)
     sparse = float(np.clip((share - 0.15) / 0.2, 0, 1))
     if sparse and middle > low:
         # What the polynomial cannot follow is averaged over the empty pixels nearby.
         empty = between & (rest <= middle + 3 * (middle - low))
-        offset = min(middle, float(rest[empty].mean()))
+        offset = min(middle, float(rest.compress(empty.ravel()).mean()))
         weight, total = (
             gaussian(rescale(x, 1 / 4), DIAMETER / 4) for x in (empty, (rest - offset) * empty)
         )

@@ -1,38 +1,37 @@
 """The measurements of each cell of a fluorescence field."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
+from itertools import compress
 
-import cv2
 import numpy as np
 
-from protloc.core.cells import Cells, Crop
-from protloc.core.crops import crop_cell, iter_crops
-from protloc.core.field import Field, Role
-from protloc.core.filters import mean_in
+from protloc.core.cells import Cells
+from protloc.core.crops import crop_cell
+from protloc.core.errors import InputError
+from protloc.core.field import Field
 from protloc.core.labels import boxes, resize_labels
 from protloc.core.locations import NO_SIGNAL
-from protloc.core.records import Records, from_rows, with_columns
-from protloc.measurement.chromatin import condensed, fate
+from protloc.core.records import Records, records
+from protloc.measurement.chromatin import DIVIDING, DYING, condensed, fate
 from protloc.measurement.colocalisation import COEFFICIENTS
 from protloc.measurement.columns import COLUMNS
-from protloc.measurement.expression import clarity, is_speck, strength_and_noise
+from protloc.measurement.expression import clarity, is_speck, peak_and_noise
 from protloc.measurement.flags import (
     NO_BACKGROUND,
     OVEREXPOSED,
-    edge_width,
+    edge_widths,
     out_of_focus,
+    pixel_columns,
     pixel_flags,
     survives_clipping,
 )
-from protloc.measurement.patches import share
-from protloc.measurement.patterns import Columns, measure_patterns
-from protloc.measurement.ratio import compartment_means, compartment_of, nuclear_ratio
+from protloc.measurement.patches import DIAMETER, Columns, Patch, by_patches, share
+from protloc.measurement.patterns import measure_patterns
+from protloc.measurement.ratio import Compartments, compartment_of, nuclear_ratio
 from protloc.measurement.section import clean_section
 
-MEASURED: tuple[Role, ...] = ("protein", "nucleus")
-#: Cells are reduced so that a typical nucleus is at most this many pixels across.
-DIAMETER = 32
+#: The protein's mean in the outlines of the cell and its nucleus, and in each compartment.
+LEVELS = "intensity", "in_nucleus", "nucleus_mean", "cytoplasm_mean"
 #: A cell whose nuclear planes show less than this share of its projection has its protein in
 #: other planes, as at focal adhesions. The projection then gives its ratio.
 IN_SECTION = 0.2
@@ -40,55 +39,32 @@ IN_SECTION = 0.2
 
 def measure_cells(field: Field, clean: Field, cells: Cells) -> Records:
     """A record for each cell, in the order of the ids. `clean` has its background removed."""
-    zoom, has_protein = min(1, DIAMETER / cells.scale), "protein" in field.channels
-    first = [
-        (
-            edge_width(crop),
-            *(strength_and_noise(crop) if has_protein else (np.nan, np.nan)),
-            *_levels(whole, crop),
+    if taken := field.markers.keys() & {"nucleus", "cytoplasm"}:
+        raise InputError(
+            f"A marker cannot be named `{min(taken)}`, since protloc has columns of that name",
+            "Name it after its stain.",
         )
-        for whole, crop in _crops(clean, cells, zoom)
-    ]
-    widths, strength, noise, *levels = np.reshape(first, (-1, 7)).T
-    clear, top = np.full(len(widths), np.inf), 0.0
-    if first and has_protein:
-        clear = clarity(field, clean, cells, strength, noise, zoom)
-        top = float(field.channels["protein"].max())
-    x, y, area = _places(cells)
+    has_protein = "protein" in field.channels
+    top = float(field.channels["protein"].max()) if has_protein else 0.0
+    found = by_patches(cells, partial(_measure_patch, field, clean, cells, top))
+    x, y, area = found["x"], found["y"], found["area"]
+    # The peak finds a single spot, and the mean a protein that is only at the edge.
+    strength = np.fmax(found["peak"], 1.5 * found["intensity"])
+    clear = np.full(len(area), np.inf)
+    if len(area) and has_protein:
+        zoom = min(1, DIAMETER / cells.scale)
+        clear = clarity(field, clean, cells, strength, found["noise"], zoom)
     (intensity, in_nucleus, nuclear, cytoplasmic), background, is_known = _intensities(
-        field, clean, cells, np.array(levels), (y, x)
+        field, clean, cells, np.array([found[name] for name in LEVELS]), (y, x)
     )
     ratios = np.where(clear >= 1, nuclear_ratio(nuclear, cytoplasmic), np.nan)
-    soft = out_of_focus(widths, min(cells.scale, DIAMETER))
-    at_edge = _at_edge(clean, cells)
-    mostly_blank = 2 * np.count_nonzero(clear < 1) > len(clear)
-    found = list(boxes(cells.labels))
-    patterns = measure_patterns(field, clean, cells, np.array([i for i, _ in found]))
-    is_condensed = condensed(patterns["dna_brightness"], patterns["dna_total"])
-    rows = []
-    for n, (i, box) in enumerate(found):
-        flags = pixel_flags(field, cells, box, cells.labels[box] == i, top) | {
-            "dim": clear[n] < 1.5,
-            "blurred": soft[n],
-            # In most cells, one spot would be a centrosome; in a few, it is dirt.
-            "speck": mostly_blank
-            and clear[n] >= 1
-            and is_speck(_reduce(crop_cell(clean, cells, i, box), zoom)),
-        }
-        flags["border"] |= i in at_edge
-        if is_condensed[n] and not flags["border"]:  # The frame makes a nucleus small.
-            content = patterns["dna_total"][n] / np.nanmedian(patterns["dna_total"])
-            flags[fate(clean, cells, i, box, content)] = True
-        flags[NO_BACKGROUND] = not is_known and np.isfinite(ratios[n])
-        if flags["dim"]:  # A channel with a handful of grey levels has many pixels at its top one.
-            flags["saturated"] = flags[OVEREXPOSED] = False
-        compartment = compartment_of(ratios[n]) if clear[n] >= 1 else NO_SIGNAL
-        if flags.get("saturated") and not survives_clipping(
-            compartment, crop_cell(field, cells, i, box), top
-        ):
-            compartment = ""
-        raised = ";".join(name for name, is_raised in flags.items() if is_raised)
-        rows.append((i, x[n], y[n], area[n], intensity[n], ratios[n], compartment, raised))
+    flags = _flags(clean, cells, found, clear)
+    flags[NO_BACKGROUND] = np.isfinite(ratios) & (not is_known)
+    compartments = np.where(clear >= 1, np.array(list(map(compartment_of, ratios)), str), NO_SIGNAL)
+    compartments[flags["saturated"] & ~survives_clipping(compartments, found)] = ""
+    raised = [";".join(compress(flags, row)) for row in np.transpose([*flags.values()]).tolist()]
+    first = found["cell"], x, y, area, intensity, ratios, compartments.tolist(), raised
+    table = {name: np.array(own, COLUMNS[name]) for name, own in zip(COLUMNS, first, strict=True)}
     pixel_area = (field.pixel_size_um or np.nan) ** 2
     amounts = {
         "nucleus_mean": nuclear,
@@ -96,16 +72,16 @@ def measure_cells(field: Field, clean: Field, cells: Cells) -> Records:
         "background": background,
         "total": intensity * area,
         "area_um2": area * pixel_area,
-        "nucleus_area_um2": patterns["nucleus_area"] * pixel_area,
-        **{f"{name}_mean": patterns[f"{name}_mean"] for name in field.markers},
+        "nucleus_area_um2": found["nucleus_area"] * pixel_area,
+        **{f"{name}_mean": found[f"{name}_mean"] for name in field.markers},
     }
-    in_nucleus = share(in_nucleus * patterns["nucleus_area"], intensity * area).clip(0, 1)
+    in_nucleus = share(in_nucleus * found["nucleus_area"], intensity * area).clip(0, 1)
     of_protein = {"nuclear_fraction": in_nucleus} | _pattern_columns(
-        patterns, ("nucleus", *field.markers), share(strength, clear)
+        found, ("nucleus", *field.markers), share(strength, clear)
     )
     of_protein = {name: np.where(clear >= 1, x, np.nan) for name, x in of_protein.items()}
     geometry = {"scale": cells.scale, "shift_x": cells.shift[1], "shift_y": cells.shift[0]}
-    return with_columns(from_rows(rows, COLUMNS), amounts | of_protein | geometry)
+    return records(table | amounts | of_protein | geometry)
 
 
 def _pattern_columns(patterns: Columns, stains: tuple[str, ...], least: np.ndarray) -> Columns:
@@ -125,38 +101,49 @@ def _pattern_columns(patterns: Columns, stains: tuple[str, ...], least: np.ndarr
     }
 
 
-def _crops(clean: Field, cells: Cells, zoom: float) -> Iterator[tuple[Crop, Crop]]:
-    """Each cell at its own size, and reduced."""
-    needed = {role: clean.channels[role] for role in MEASURED if role in clean.channels}
-    for crop in iter_crops(replace(clean, channels=needed or clean.channels), cells):
-        yield crop, _reduce(crop, zoom)
+def _measure_patch(field: Field, clean: Field, cells: Cells, top: float, patch: Patch) -> Columns:
+    coarse, (x, y) = patch.reduced, patch.centres()
+    parts = Compartments(coarse)
+    columns = {"x": x, "y": y, "area": patch.areas} | pixel_columns(field, patch, parts, top)
+    if cells.nuclei is not None and "nucleus" in clean.channels:
+        columns["edge_width"] = edge_widths(coarse, coarse.cut(clean.channels["nucleus"]))
+    if "protein" in clean.channels:
+        protein = coarse.cut(clean.channels["protein"])
+        columns["peak"], columns["noise"] = peak_and_noise(coarse, protein)
+        columns |= _levels(clean, patch, parts)
+    return columns | measure_patterns(field, clean, cells, patch)
 
 
-def _reduce(crop: Crop, zoom: float) -> Crop:
-    needed = {role: crop.channels[role] for role in MEASURED if role in crop.channels}
-    return replace(crop, channels=needed).zoom(zoom)
+def _levels(clean: Field, patch: Patch, parts: Compartments | None = None) -> Columns:
+    parts, protein = parts or Compartments(patch.reduced), clean.channels["protein"]
+    whole = patch.cut(protein)
+    means = patch.mean(whole), patch.mean(whole, patch.nuclear)
+    return dict(zip(LEVELS, (*means, *parts.levels(parts.patch.cut(protein))), strict=True))
 
 
-def _levels(whole: Crop, reduced: Crop) -> tuple[float, float, float, float]:
-    """The protein's mean in the outlines of the cell and its nucleus, and in each compartment."""
-    protein, means = whole.channels.get("protein"), [np.nan, np.nan]
-    for n, mask in enumerate((whole.mask, whole.nucleus)):
-        if protein is not None and mask is not None and mask.any():
-            means[n] = mean_in(protein, mask)
-    return means[0], means[1], *compartment_means(reduced)
-
-
-def _places(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's centre as x and y, and its area."""
-    places = []
-    for i, box in boxes(cells.labels):
-        moments = cv2.moments((cells.labels[box] == i).view(np.uint8), binaryImage=True)
-        area = moments["m00"]
-        places.append(
-            (box[1].start + moments["m10"] / area, box[0].start + moments["m01"] / area, area)
-        )
-    x, y, area = np.reshape(places, (-1, 3)).T
-    return x, y, area
+def _flags(clean: Field, cells: Cells, found: Columns, clear: np.ndarray) -> Columns:
+    """Whether each cell has each flag."""
+    ids, flags = found["cell"], pixel_flags(cells, found)
+    flags |= {"dim": clear < 1.5}
+    flags["blurred"] = out_of_focus(found["edge_width"], min(cells.scale, DIAMETER))
+    flags["border"] |= np.isin(ids, _at_edge(clean, cells))
+    for name in ("saturated", OVEREXPOSED):
+        # A channel with a handful of grey levels has many pixels at its top one.
+        flags[name] &= ~flags["dim"]
+    flags |= {name: np.zeros(len(ids), bool) for name in ("speck", DIVIDING, DYING)}
+    # In most cells, one spot would be a centrosome; in a few, it is dirt.
+    stands_alone = (clear >= 1) & (2 * np.count_nonzero(clear < 1) > len(clear))
+    # The frame makes a nucleus small.
+    is_condensed = condensed(found["dna_brightness"], found["dna_total"]) & ~flags["border"]
+    if stands_alone.any() or is_condensed.any():
+        for n, (i, box) in enumerate(boxes(cells.labels)):
+            if stands_alone[n]:
+                crop = crop_cell(clean, cells, i, box)
+                flags["speck"][n] = is_speck(crop.zoom(min(1, DIAMETER / cells.scale)))
+            if is_condensed[n]:
+                content = found["dna_total"][n] / np.nanmedian(found["dna_total"])
+                flags[fate(clean, cells, i, box, content)][n] = True
+    return flags
 
 
 def _intensities(
@@ -166,11 +153,11 @@ def _intensities(
     levels: np.ndarray,
     places: tuple[np.ndarray, np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The `_levels` to report, the background that they lack, and whether that is known."""
+    """The `LEVELS` to report, the background that they lack, and whether that is known."""
     levels, background, is_known = _restore_unknown(clean, levels, places)
     if section := clean_section(field, cells):
-        zoom = min(1, DIAMETER / cells.scale)
-        own = np.reshape([_levels(*pair) for pair in _crops(section, cells, zoom)], (-1, 4)).T
+        found = by_patches(cells, partial(_levels, section))
+        own = np.array([found[name] for name in LEVELS])
         own, own_background, is_known = _restore_unknown(section, own, places)
         elsewhere = own[2:].max(axis=0) < IN_SECTION * levels[2:].max(axis=0)
         levels = np.where(elsewhere, levels, own)
@@ -196,9 +183,9 @@ def _restore_unknown(
     return levels, removed, True
 
 
-def _at_edge(clean: Field, cells: Cells) -> set[int]:
+def _at_edge(clean: Field, cells: Cells) -> np.ndarray:
     """The cells that reach into a well's dark edge."""
     if clean.background is None or clean.background.edge is None or cells.unit == "image":
-        return set()
+        return np.empty(0, int)
     edge = clean.background.edge
-    return set(np.unique(resize_labels(cells.labels, edge.shape)[edge]).tolist())
+    return np.unique(resize_labels(cells.labels, edge.shape)[edge])

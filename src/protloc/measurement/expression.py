@@ -3,18 +3,19 @@
 import numpy as np
 
 from protloc.core.cells import Cells, Crop
-from protloc.core.field import Field, Image, Labels
+from protloc.core.field import Field, Image, Labels, Mask
 from protloc.core.filters import (
+    TRIMMED,
+    TRIMMED_MEAN,
     dilate,
-    erode,
     gaussian,
-    mean_in,
     noise_left,
     pixel_noise,
     quantile,
     subsample,
 )
 from protloc.core.resampling import rescale, resize
+from protloc.measurement.patches import Patch, share
 from protloc.segmentation.blanks import is_cut_out, recorded_area
 
 #: Smoothing, in the reduced crops' pixels.
@@ -36,7 +37,7 @@ def clarity(
 ) -> np.ndarray:
     """Each cell's signal over the least that counts, so that below 1 there is none.
 
-    `strength` and `noise` are from `strength_and_noise`, on the cells of `clean` reduced by `zoom`.
+    `strength` and `noise` are those of the cells of `clean`, reduced by `zoom`.
     """
     raw, real = field.channels["protein"], recorded_area(field)
     if real is not None and is_cut_out(real, cells.scale):
@@ -53,25 +54,36 @@ def clarity(
 
 def is_speck(crop: Crop) -> bool:
     """Whether all that is bright in a cell is as small as dirt or a hot pixel."""
-    values = _smoothed(crop)[crop.mask]
+    inside = gaussian(crop.channels["protein"] * crop.mask, SIGMA)
+    values = inside[crop.mask] / gaussian(crop.mask, SIGMA)[crop.mask]
     return bool(np.count_nonzero(values > 0.3 * values.max()) < SPECK * crop.scale**2)
 
 
-def _smoothed(crop: Crop) -> np.ndarray:
-    inside = gaussian(crop.channels["protein"] * crop.mask, SIGMA)
-    return inside / np.maximum(gaussian(crop.mask, SIGMA), 1e-6)
+def peak_and_noise(patch: Patch, protein: Image) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's highest smoothed value, and the noise that this smoothing leaves."""
+    smooth = gaussian(protein, SIGMA)
+    # The peak avoids the edge, where neighbours shine in.
+    core = (patch.depth > 0.15 * patch.scale) | patch.nuclear
+    if (is_thin := patch.sum(core) == 0).any():
+        core |= patch.paint(is_thin) > 0
+    peak = patch.limits(np.where(core, smooth, np.float32(-3e38)))[1]
+    inside = patch.labels > 0
+    dark = inside & (smooth <= patch.paint(patch.quantile(smooth, inside, 0.5, step=5)))
+    return peak, noise_left(SIGMA) * _pixel_noise(patch, protein, dark)
 
 
-def strength_and_noise(crop: Crop) -> tuple[float, float]:
-    protein, mask, smooth = crop.channels["protein"], crop.mask, _smoothed(crop)
-    # The peak finds a single spot but avoids the edge, where neighbours shine in; the mean finds
-    # a protein that is only at the edge.
-    core = erode(mask, 0.15 * crop.scale)
-    if crop.nucleus is not None:
-        core = core | crop.nucleus
-    strength = max(smooth[core if core.any() else mask].max(), 1.5 * mean_in(protein, mask))
-    dark = mask & (smooth <= quantile(smooth[mask], 0.5))
-    return float(strength), noise_left(SIGMA) * pixel_noise(protein, dark)
+def _pixel_noise(patch: Patch, image: Image, where: Mask) -> np.ndarray:
+    """`pixel_noise` of each cell."""
+    steps, pairs = np.zeros((2, *image.shape), np.float32), np.zeros((2, *image.shape), bool)
+    inner = where & (patch.depth > 1)
+    for n, (one, other) in enumerate(((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]))):
+        np.subtract(image[one], image[other], out=steps[n][one])
+        np.logical_and(inner[one], where[other], out=pairs[n][one])
+    np.abs(steps, out=steps)
+    highest = patch.paint(patch.quantile(steps[0], pairs[0], TRIMMED, step=3))
+    total = sum(map(patch.sum, np.fmin(steps, highest, out=steps), pairs))
+    count = patch.sum(pairs[0]) + patch.sum(pairs[1])
+    return np.nan_to_num(share(total, count)) / TRIMMED_MEAN
 
 
 def _scatter(protein: Image, labels: Labels, factor: float) -> float:
@@ -82,7 +94,7 @@ def _scatter(protein: Image, labels: Labels, factor: float) -> float:
     between = ~dilate(resize(labels[centre] > 0, protein.shape) > 0, 2)
     if np.count_nonzero(between) < max(100, between.size / 4):  # Or it would be faint cytoplasm.
         return 0.0
-    low, middle = quantile(gaussian(protein, SIGMA)[between], 0.16, 0.5)
+    low, middle = quantile(gaussian(protein, SIGMA), 0.16, 0.5, where=between)
     if low > 0:  # Nearly all above the background, so it is cytoplasm.
         return 0.0
     # Variation far above the grain is stained matter that no outline took in.

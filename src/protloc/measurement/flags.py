@@ -1,12 +1,15 @@
 """Reasons to distrust a cell's measurements."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from protloc.core.cells import Cells, Crop
-from protloc.core.field import Field, Mask
-from protloc.core.filters import gaussian, gradient_magnitude, quantile
-from protloc.core.labels import Box, touches_frame
-from protloc.measurement.ratio import compartment_masks
+from protloc.core.cells import Cells
+from protloc.core.field import Field, Image
+from protloc.core.filters import frame_of, gaussian, gradient_magnitude
+from protloc.core.resampling import resize
+from protloc.measurement.patches import Columns, Patch, share
+from protloc.measurement.ratio import Compartments
 
 NO_BACKGROUND = "no background"
 #: With a larger share of clipped pixels, a compartment's mean is only a lower limit.
@@ -15,39 +18,45 @@ CLIPPED = 0.05
 OVEREXPOSED, MOST_CLIPPED = "overexposed", 0.15
 
 
-def pixel_flags(field: Field, cells: Cells, box: Box, mask: Mask, top: float) -> dict[str, bool]:
-    """The flags of the cell with this box and mask. `top` is the protein channel's maximum."""
-    area = np.count_nonzero(mask)
-    single = cells.unit == "cell"
-    flags = {
-        "border": single and touches_frame(box, field.shape),
-        "tiny": area < max(12, 0.15 * cells.scale**2 * single),
-        "no nucleus": cells.nuclei is not None and not cells.nuclei[box][mask].any(),
-        "missing pixels": field.missing is not None and bool(field.missing[box][mask].any()),
-    }
+def pixel_columns(field: Field, patch: Patch, parts: Compartments, top: float) -> Columns:
+    """What `pixel_flags` needs of the field as it was read, whose protein ends at `top`."""
+    columns = {}
+    if field.missing is not None:
+        columns["missing"] = patch.sum(np.ascontiguousarray(field.missing[patch.box]))
     if "protein" in field.channels:
-        values = field.channels["protein"][box][mask]
-        flags["flat"] = values.min() == values.max()
+        protein = patch.cut(field.channels["protein"])
+        low, high = patch.limits(protein)
         # Clipping shows as many pixels at exactly the maximum, whatever the bit depth.
-        clipped = np.count_nonzero(values == top)
-        flags["saturated"] = top > 0 and clipped > max(2, 0.01 * area)
-        is_lost = cells.nuclei is None and clipped > MOST_CLIPPED * area
-        flags[OVEREXPOSED] = flags["saturated"] and is_lost
-    return {name: bool(value) for name, value in flags.items()}
+        clipped = protein == np.float32(top)
+        columns |= {"span": high - low, "clipped": patch.sum(clipped) * (top > 0)}
+        if columns["clipped"].max() > 2:
+            shares = parts.means(resize(clipped, parts.patch.shape))
+            columns["clipped_nucleus"], columns["clipped_cytoplasm"] = shares[:2]
+    return columns
 
 
-def edge_width(crop: Crop) -> float:
-    """How far the DNA stain takes to fall at the nucleus's edge, in the crop's pixels."""
-    if crop.nucleus is None or "nucleus" not in crop.channels or not crop.nucleus.any():
-        return np.nan
-    stain = gaussian(crop.channels["nucleus"], 0.6)
-    inside, outside = crop.nuclear_distances
-    rim, near = crop.nucleus & (inside <= 1), ~crop.nucleus & (outside <= 0.4 * crop.scale)
-    if not rim.any() or not near.any():
-        return np.nan
-    contrast = quantile(stain[crop.nucleus], 0.5) - quantile(stain[near], 0.1)
-    steepness = quantile(gradient_magnitude(stain)[rim], 0.5)
-    return float(contrast / steepness) if steepness > 0 else np.nan
+def pixel_flags(cells: Cells, columns: Columns) -> Columns:
+    area, single = columns["area"], cells.unit == "cell"
+    saturated = columns["clipped"] > np.maximum(2, 0.01 * area)
+    is_lost = (columns["clipped"] > MOST_CLIPPED * area) & (cells.nuclei is None)
+    return {
+        "border": np.isin(columns["cell"], frame_of(cells.labels)) & single,
+        "tiny": area < max(12, 0.15 * cells.scale**2 * single),
+        "no nucleus": columns["nucleus_area"] == 0,
+        "missing pixels": columns["missing"] > 0,
+        "flat": columns["span"] == 0,
+        "saturated": saturated,
+        OVEREXPOSED: saturated & is_lost,
+    }
+
+
+def edge_widths(patch: Patch, dna: Image) -> np.ndarray:
+    """How far the DNA stain takes to fall at each nucleus's edge, in the patch's pixels."""
+    stain, (nearest, outside) = gaussian(dna, 0.6), patch.nearest_nucleus
+    near = ~patch.nuclear & (outside <= 0.4 * patch.scale)
+    floor = replace(patch, labels=nearest).quantile(stain, near, 0.1, step=2)
+    steepness = patch.quantile(gradient_magnitude(stain), patch.nuclear_rim, 0.5)
+    return share(patch.quantile(stain, patch.nuclear, 0.5) - floor, steepness)
 
 
 def out_of_focus(widths: np.ndarray, scale: float) -> np.ndarray:
@@ -57,19 +66,10 @@ def out_of_focus(widths: np.ndarray, scale: float) -> np.ndarray:
     return widths > min(max(0.33 * scale, 6), 1.7 * usual)
 
 
-def survives_clipping(compartment: str, cell: Crop, top: float) -> bool:
-    """Whether the compartment holds however bright the clipped pixels really were.
-
-    `cell` is cut from the field as it was read, whose protein channel ends at `top`.
-    """
-    masks = compartment_masks(cell)
-    if masks is None:
-        return True
-    nuclear, cytoplasmic = (
-        (cell.channels["protein"][part] == top).mean() > CLIPPED for part in masks[:2]
-    )
-    return not (nuclear and compartment != "nuclear") and not (
-        cytoplasmic and compartment != "cytoplasmic"
+def survives_clipping(compartments: np.ndarray, columns: Columns) -> np.ndarray:
+    """Whether each cell's compartment holds however bright the clipped pixels really were."""
+    return ~((columns["clipped_nucleus"] > CLIPPED) & (compartments != "nuclear")) & ~(
+        (columns["clipped_cytoplasm"] > CLIPPED) & (compartments != "cytoplasmic")
     )
 
 

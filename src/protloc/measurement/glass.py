@@ -10,8 +10,17 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image, Mask
-from protloc.core.filters import dilate, erode, gaussian, noise_left, pixel_noise, quantile
-from protloc.core.labels import components, nearest_objects, object_means, on_frame
+from protloc.core.filters import (
+    dilate,
+    erode,
+    gaussian,
+    noise_left,
+    pixel_noise,
+    quantile,
+    share_of,
+    subsample,
+)
+from protloc.core.labels import components, nearest_objects, object_means, on_frame, pixels_in
 from protloc.segmentation.foreground import lower_surface
 
 #: Distances from the nearest nucleus, in nuclear diameters: the ring that is surely cytoplasm,
@@ -43,9 +52,13 @@ class Surroundings:
         self.distance = distance / np.float32(diameter)
         gap = max(RING[0], 1.2 / diameter)
         self.ring = (self.distance > gap) & (self.distance <= gap + RING[1] - RING[0])
+        self.nuclear = nuclear
+
+    def nuclear_means(self, image: np.ndarray) -> np.ndarray:
+        return object_means(*pixels_in(self.nuclear, self.nuclei, image), self.count)
 
     def ring_means(self, image: np.ndarray) -> np.ndarray:
-        return object_means(self.nearest[self.ring], image[self.ring], self.count)
+        return object_means(*pixels_in(self.ring, self.nearest, image), self.count)
 
 
 def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None:
@@ -65,7 +78,9 @@ def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None
         if (
             rest
             and rest.share >= 3 * SCANT
-            and not (whole and whole.bare[rest.bare].mean() > 0.9 and whole.bare[dark].mean() > 0.5)
+            and not (
+                whole and share_of(whole.bare, rest.bare) > 0.9 and share_of(whole.bare, dark) > 0.5
+            )
         ):
             return replace(rest, edge=dilate(dark, 0.6 * around.diameter))
     if whole:
@@ -78,21 +93,23 @@ def _has_holes(smooth: Image, usable: Mask, around: Surroundings, noise: float) 
     outside = usable & (around.distance > 2 * RING[0])
     if not outside.any() or not around.ring.any():
         return False
-    bottom, dim = quantile(smooth[outside], 0.002, 0.15)
+    bottom, dim = quantile(smooth, 0.002, 0.15, where=outside)
     holes = outside & (smooth < (bottom + dim) / 2)
-    is_deep = dim - bottom > max(0.55 * (quantile(smooth[around.ring], 0.5) - bottom), 10 * noise)
+    is_deep = dim - bottom > max(
+        0.55 * (quantile(smooth, 0.5, where=around.ring) - bottom), 10 * noise
+    )
     return bool(is_deep and holes.any() and (around.distance[holes] > RING[1]).mean() > 0.9)
 
 
 def _floor(smooth: Image, usable: Mask, around: Surroundings, noise: float) -> Glass | None:
     far = usable & (around.distance > FAR)
     # The fit starts far from all cells, or it would rise into the middle of a colony.
-    first = _fit(smooth, usable, far, around, noise) if far.mean() > 3 * SCANT else None
+    first = _fit(smooth, usable, far, around, noise) if share_of(far) > 3 * SCANT else None
     if (
         first
         and first.share >= AMPLE
-        and first.bare[far].mean() > 0.9
-        and first.bare[usable & (around.distance > 1)].mean() > 0.8
+        and share_of(first.bare, far) > 0.9
+        and share_of(first.bare, usable & (around.distance > 1)) > 0.8
     ):
         return first
     second = _fit(smooth, usable, far | _gaps(smooth, around, noise), around, noise)
@@ -109,7 +126,7 @@ def _fit(
     if not ring.any() or not outer.any():
         return None
     start = start & outer
-    rest = smooth - lower_surface(smooth, start if start.mean() > SCANT else outer)
+    rest = smooth - lower_surface(smooth, start if share_of(start) > SCANT else outer)
     for _ in range(2):
         rest = smooth - lower_surface(
             smooth, outer & (rest < _tolerance(smooth, rest, ring, noise))
@@ -117,31 +134,31 @@ def _fit(
     tolerance = _tolerance(smooth, rest, ring, noise)
     level = usable & (rest < tolerance)
     floor = erode(level, 1) & outer
-    nuclear = object_means(around.nuclei, rest, around.count)[1:]
-    if floor.mean() < SCANT or np.median(nuclear) < -2 * tolerance:
+    nuclear = around.nuclear_means(rest)[1:]
+    if share_of(floor) < SCANT or np.median(nuclear) < -2 * tolerance:
         return None
-    in_ring, in_far = level[ring].mean(), level[far].mean() if far.mean() > SCANT else 0.0
+    in_ring, in_far = share_of(level, ring), share_of(level, far) if share_of(far) > SCANT else 0.0
     # Thinning cytoplasm has a darkest part too, but its brightness does not pile up there.
     near = ~level & (rest < 3 * tolerance)
     piles_up = any(
-        level[part].sum() > 1.5 * near[part].sum() + SCANT * level.size for part in (outer, far)
+        share_of(level & part) > 1.5 * share_of(near & part) + SCANT for part in (outer, far)
     )
     blank = np.mean((nuclear < tolerance) & (around.ring_means(rest)[1:] < tolerance))
-    is_away = max(level[outer].mean(), in_far) > 2 * in_ring or in_far > 0.7
+    is_away = max(share_of(level, outer), in_far) > 2 * in_ring or in_far > 0.7
     if (piles_up and is_away) or blank >= BLANK_CELLS:
-        return Glass(usable & (np.abs(rest) < 3 * tolerance), float(floor.mean()))
+        return Glass(usable & (np.abs(rest) < 3 * tolerance), share_of(floor))
     return None
 
 
 def _tolerance(smooth: Image, rest: Image, ring: Mask, noise: float) -> float:
     """How far glass may lie above its fit: by noise, or by little beside cytoplasm or shading."""
-    low, high = quantile(smooth - rest, 0.02, 0.98)
-    return max(3 * noise, 0.08 * quantile(rest[ring], 0.5), 0.05 * (high - low))
+    low, high = quantile(subsample(smooth) - subsample(rest), 0.02, 0.98)
+    return max(3 * noise, 0.08 * quantile(rest, 0.5, where=ring), 0.05 * (high - low))
 
 
 def _gaps(smooth: Image, around: Surroundings, noise: float) -> Mask:
     """What is darker than the cytoplasm of every cell nearby."""
-    rings = around.ring_means(smooth).astype(np.float32)[around.nearest]
+    rings = around.ring_means(smooth).astype(np.float32).take(around.nearest)
     window = np.ones((2 * round(around.diameter) + 1,) * 2, np.uint8)
     return smooth < cv2.erode(rings, window) - 4 * noise
 
@@ -151,7 +168,7 @@ def _dark_margin(smooth: Image, usable: Mask, around: Surroundings, noise: float
     between = usable & (around.distance > OUTER) & (around.distance < FAR)
     if not between.any():
         return None
-    darkest, usual = quantile(smooth[usable], 0.005), quantile(smooth[between], 0.35)
+    darkest, usual = quantile(smooth, 0.005, where=usable), quantile(smooth, 0.35, where=between)
     if usual - darkest < 15 * noise:
         return None
     pieces = components(usable & (smooth < darkest + 0.85 * (usual - darkest)))

@@ -1,18 +1,25 @@
 """Groups of neighbouring cells, so that one array operation measures all of a group."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from protloc.core.cells import Cells
 from protloc.core.field import Image, Labels, Mask
 from protloc.core.filters import distance_inside
-from protloc.core.kernels import kernel
-from protloc.core.labels import Box, boxes, pad_box, resize_labels
+from protloc.core.labels import (
+    Box,
+    boxes,
+    nearest_objects,
+    object_quantiles,
+    outlines,
+    pad_box,
+    resize_labels,
+)
+from protloc.core.pixel_runs import Runs, row_runs
 from protloc.core.resampling import rescale_shape, resize
 
 #: The cells that start in one square of this many pixels are a patch.
@@ -22,6 +29,10 @@ SIDE = 1500
 MARGIN, BEYOND = 0.1, 1.0
 #: In a `reduced` patch, a typical nucleus is at most this many pixels across.
 DIAMETER = 32
+#: So many pixels of a cell give its quantiles.
+ENOUGH = 10_000
+
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,7 @@ class Patch:
 
     def sum(self, image: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
         """Of an image, or of its product with another, over each cell."""
-        factor = None if times is None else _flat(times)
-        return _sums(*self._runs, len(self.ids), _flat(image), factor)
+        return self._runs.sum(image, times)
 
     def mean(self, image: np.ndarray, where: Mask | None = None) -> np.ndarray:
         """Of each cell; NaN for one that has no pixel in `where`."""
@@ -52,19 +62,22 @@ class Patch:
 
     def zone_sums(self, zones: np.ndarray, count: int, image: np.ndarray | None) -> np.ndarray:
         """A row for each cell and a column for each zone below `count`. None counts pixels."""
-        sums = np.zeros((len(self.ids), count))
-        values = None if image is None else _flat(image)
-        _add_by_zone(*self._runs, zones.astype(np.uint8, copy=False).ravel(), values, sums)
-        return sums
+        return self._runs.zone_sums(zones, count, image)
 
     def limits(self, image: Image) -> np.ndarray:
         """Each cell's lowest value, and its highest."""
-        return _limits(*self._runs, len(self.ids), _flat(image))
+        return self._runs.limits(image)
+
+    def quantile(self, image: Image, where: Mask, share: float, step: int = 1) -> np.ndarray:
+        """Of each cell's pixels in `where`, or of every `step`th; NaN for a cell that has none."""
+        chosen = np.flatnonzero(where)
+        chosen = chosen[:: max(step, len(chosen) // (ENOUGH * len(self.ids)))]
+        ids, values = self.labels.take(chosen), image.take(chosen)
+        return object_quantiles(ids, values, len(self.ids) + 1, share)[1:]
 
     def paint(self, values: np.ndarray) -> Image:
         """An image in which each cell has its value, and the rest is 0."""
-        _, lengths, owners = self._runs
-        return np.append(0, values).astype(np.float32)[owners].repeat(lengths).reshape(self.shape)
+        return self._runs.paint(values)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -72,19 +85,37 @@ class Patch:
 
     @cached_property
     def areas(self) -> np.ndarray:
-        _, lengths, owners = self._runs
-        return np.bincount(owners, lengths, len(self.ids) + 1)[1:]
+        return self._runs.total(self._runs.lengths)
+
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's x and y in the field. The patch is not reduced."""
+        runs = self._runs
+        y, x = np.divmod(runs.starts, self.shape[1])
+        places = x + (runs.lengths - 1) / 2 + self.box[1].start, y + self.box[0].start
+        x, y = (runs.total(place * runs.lengths) / self.areas for place in places)
+        return x, y
 
     @cached_property
     def depth(self) -> Image:
         """How far inside its cell each pixel lies, from 1 on the outline. The frame is none."""
-        labels, cross = self.labels.astype(np.float32), cv2.getStructuringElement(1, (3, 3))
-        outline = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cross) > 0
-        return distance_inside(~outline) + np.float32(1)
+        return distance_inside(~outlines(self.labels)) + np.float32(1)
 
     @cached_property
+    def nearest_nucleus(self) -> tuple[Labels, Image]:
+        """The cell whose nucleus is nearest to each pixel, and how far off that is."""
+        if not self.nuclear.any():
+            return np.zeros_like(self.labels), np.full(self.shape, sum(self.shape), np.float32)
+        nearest, distance = nearest_objects((self.labels + 1) * self.nuclear)
+        return nearest - 1, distance
+
+    @property
     def from_nucleus(self) -> Image:
-        return distance_inside(~self.nuclear)
+        return self.nearest_nucleus[1]
+
+    @cached_property
+    def nuclear_rim(self) -> Mask:
+        """The nuclei's outermost pixels, also where two of them touch."""
+        return self.nuclear & outlines(self.labels * self.nuclear)
 
     @cached_property
     def reduced(self) -> "Patch":
@@ -98,8 +129,8 @@ class Patch:
         return Patch(self.box, self.ids, labels, nuclear, self.scale * zoom)
 
     @cached_property
-    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _runs(self.labels)
+    def _runs(self) -> Runs:
+        return Runs(self.labels, len(self.ids))
 
 
 def patches(cells: Cells) -> Iterator[Patch]:
@@ -112,75 +143,25 @@ def patches(cells: Cells) -> Iterator[Patch]:
         ids, (top, left), (bottom, right) = group[:, 0], group[:, 1:3].min(0), group[:, 3:].max(0)
         margin = round((BEYOND if cells.nuclei is None else MARGIN) * cells.scale) + 4
         box = pad_box(np.s_[top:bottom, left:right], margin, cells.labels.shape)
-        _, lengths, owners = _runs(cells.labels[box])
+        _, lengths, owners = row_runs(cells.labels[box])
         numbers = (ids.searchsorted(owners) + 1) * np.isin(owners, ids)
         labels = numbers.astype(np.int32).repeat(lengths).reshape(cells.labels[box].shape)
         nuclear = np.zeros(labels.shape, bool) if cells.nuclei is None else cells.nuclei[box] > 0
         yield Patch(box, ids, labels, nuclear, cells.scale)
 
 
-def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def by_patches(cells: Cells, measure: Callable[[Patch], Columns]) -> Columns:
+    """Each column for all cells, in the order of the ids. One that is never given reads as NaN."""
+    found = [(patch.ids, measure(patch)) for patch in patches(cells)]
+    ids = np.sort(np.concatenate([np.empty(0, int), *(own for own, _ in found)]))
+    columns: Columns = defaultdict(lambda: np.full(len(ids), np.nan), cell=ids)
+    for own, part in found:
+        places = ids.searchsorted(own)
+        for name, values in part.items():
+            columns[name][places] = values
+    return columns
+
+
+def share(part: np.ndarray | float, whole: np.ndarray) -> np.ndarray:
     """NaN where the whole is not above 0."""
     return part / np.where(whole > 0, whole, np.nan)
-
-
-def _flat(image: np.ndarray) -> np.ndarray:
-    return image.ravel() if image.dtype == bool else np.asarray(image, np.float32).ravel()
-
-
-def _runs(labels: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The start, the length and the label of each run of equal pixels along the rows."""
-    is_start = np.ones(labels.shape, bool)
-    np.not_equal(labels[:, 1:], labels[:, :-1], out=is_start[:, 1:])
-    starts = np.flatnonzero(is_start)
-    return starts, np.diff(starts, append=labels.size), labels[np.divmod(starts, labels.shape[1])]
-
-
-# Along runs these loops vectorise and skip the glass, which `np.bincount` does not.
-
-
-@kernel(nogil=True, fastmath=True)
-def _sums(
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    owners: np.ndarray,
-    count: int,
-    image: np.ndarray,
-    times: np.ndarray | None,
-) -> np.ndarray:
-    sums = np.zeros(count)
-    for n in np.flatnonzero(owners):
-        total = np.float32(0)
-        for i in range(np.uint64(starts[n]), np.uint64(starts[n] + lengths[n])):
-            total += np.float32(image[i]) * (np.float32(1 if times is None else times[i]))
-        sums[owners[n] - 1] += total
-    return sums
-
-
-@kernel(nogil=True, fastmath=True)
-def _limits(
-    starts: np.ndarray, lengths: np.ndarray, owners: np.ndarray, count: int, image: np.ndarray
-) -> np.ndarray:
-    low, high = np.full(count, 3e38, np.float32), np.full(count, -3e38, np.float32)
-    for n in np.flatnonzero(owners):
-        least, most = low[owners[n] - 1], high[owners[n] - 1]
-        for i in range(np.uint64(starts[n]), np.uint64(starts[n] + lengths[n])):
-            least, most = min(least, image[i]), max(most, image[i])
-        low[owners[n] - 1], high[owners[n] - 1] = least, most
-    return np.stack((low, high))
-
-
-@kernel(nogil=True)
-def _add_by_zone(
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    owners: np.ndarray,
-    zones: np.ndarray,
-    image: np.ndarray | None,
-    sums: np.ndarray,
-) -> None:
-    for n in np.flatnonzero(owners):
-        own = sums[owners[n] - 1]
-        for i in range(np.uint64(starts[n]), np.uint64(starts[n] + lengths[n])):
-            if zones[i] < len(own):
-                own[zones[i]] += 1 if image is None else image[i]

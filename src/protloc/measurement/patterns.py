@@ -1,38 +1,17 @@
-"""The measurements that are made on many cells at once: where in each cell the protein lies."""
-
-from collections import defaultdict
-
-import numpy as np
+"""Where in each cell of a patch the protein lies, and with which stains."""
 
 from protloc.core.cells import Cells
-from protloc.core.errors import InputError
 from protloc.core.field import Field
 from protloc.measurement.chromatin import chromatin
 from protloc.measurement.colocalisation import Signal, colocalisation
 from protloc.measurement.dispersion import dispersion
 from protloc.measurement.edge import edge_means
-from protloc.measurement.patches import Patch, patches
+from protloc.measurement.patches import Columns, Patch
 from protloc.measurement.puncta import patch_puncta, puncta_columns
 
-Columns = dict[str, np.ndarray]
 
-
-def measure_patterns(field: Field, clean: Field, cells: Cells, ids: np.ndarray) -> Columns:
-    """Arrays in the order of `ids`, by name. Any that the channels do not give reads as NaN."""
-    if taken := field.markers.keys() & {"nucleus", "cytoplasm"}:
-        raise InputError(
-            f"A marker cannot be named `{min(taken)}`, since protloc has columns of that name",
-            "Name it after its stain.",
-        )
-    columns: Columns = defaultdict(lambda: np.full(len(ids), np.nan))
-    for patch in patches(cells):
-        places = ids.searchsorted(patch.ids)
-        for name, values in _measure(field, clean, cells, patch).items():
-            columns[name][places] = values
-    return columns
-
-
-def _measure(field: Field, clean: Field, cells: Cells, patch: Patch) -> Columns:
+def measure_patterns(field: Field, clean: Field, cells: Cells, patch: Patch) -> Columns:
+    """Those that the channels give."""
     coarse = patch.reduced
     others = {
         name: Signal(patch, patch.cut(image), patch.cut(clean.markers[name]))

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Field, Image, Labels, Mask, Role
-from protloc.core.filters import close_gaps, dilate, fill_holes, gaussian, quantile
+from protloc.core.filters import close_gaps, dilate, fill_holes, gaps_in, gaussian, quantile
 from protloc.core.labels import (
     Box,
     nearest_objects,
     object_means,
     object_medians,
-    on_frame,
+    pixels_in,
     resize_labels,
 )
 from protloc.core.resampling import rescale_shape, resize
@@ -82,7 +82,9 @@ def _grow(
         around = distance > 0
     reliefs = {role: relief(resize(image, shape), 0.7, usable) for role, image in images.items()}
     stains = {role: _stain(each, around) for role, each in reliefs.items()}
-    shown = {role: stain for role, stain in stains.items() if quantile(stain[around], 0.5) > 1}
+    shown = {
+        role: stain for role, stain in stains.items() if quantile(stain, 0.5, where=around) > 1
+    }
     guides = [shown[role] for role in ("body", "reference") if role in shown]
     stained = np.zeros(shape, bool)
     for stain in guides or stains.values():
@@ -99,7 +101,8 @@ def _grow(
         mask = resize(real, shape) > 0
     height = -0.35 * distance
     if guides := guides or list(shown.values()):
-        height += np.sqrt(gaussian(np.clip(np.mean(guides, axis=0) * EDGE, 0, 1.5), diameter / 14))
+        guide = (sum(guides[1:], guides[0]) * np.float32(EDGE / len(guides))).clip(0, 1.5)
+        height += np.sqrt(gaussian(guide, diameter / 14))
     stranger = seeds.max() + 1
     strangers = _cells_beyond_frame(mask, distance, diameter)
     if dna is not None:
@@ -117,14 +120,15 @@ def _flood(height: Image, seeds: Labels, mask: Mask, nearest: Labels, distance: 
     With no dark valley between cells, neighbours can surround a dark nucleus before it has grown.
     That cell then starts again from a ring around it.
     """
-    ring = mask & (distance > 0.12) & (distance < 0.4)
+    ring = np.flatnonzero(mask & (distance > 0.12) & (distance < 0.4))
+    owners = nearest.take(ring)
     for _ in range(4):
         labels = watershed(height, seeds, mask)
-        lost = object_means(nearest[ring], labels[ring] != nearest[ring], nearest.max() + 1)
+        lost = object_means(owners, labels.take(ring) != owners, nearest.max() + 1)
         lost[0] = 0
         if lost.max() <= STARVED:
             break
-        seeds = np.where((lost > STARVED)[nearest] & mask & (distance < 0.3), nearest, seeds)
+        seeds = np.where((lost > STARVED).take(nearest) & mask & (distance < 0.3), nearest, seeds)
     return labels
 
 
@@ -134,36 +138,36 @@ def _walled_in(stained: Mask, nearest: Labels, around: Mask, diameter: float) ->
     They are cytoplasm: within a stained membrane, or of the dimmest cells of a confluent field,
     whose level is taken for the floor.
     """
-    count, spaces, stats, _ = cv2.connectedComponentsWithStats(
-        (~stained).view(np.uint8), connectivity=4
-    )
-    ids, beside = nearest[around], spaces[around]
+    spaces, areas = gaps_in(stained)
+    ids, beside = pixels_in(around, nearest, spaces)
     # The space that most of a nucleus's surroundings are, if any, is also their median.
     homes = object_medians(ids, beside, nearest.max() + 1)
     homes = homes[object_means(ids, beside == homes[ids], len(homes)) > 0.6]
-    nuclei = np.bincount(homes, minlength=count)
-    is_cell = (nuclei <= WALLED_NUCLEI) & (stats[:, 4] <= WALLED_AREA * diameter**2 * nuclei)
-    is_cell &= ~on_frame(spaces)
+    nuclei = np.bincount(homes, minlength=len(areas))
+    is_cell = (nuclei <= WALLED_NUCLEI) & (areas <= WALLED_AREA * diameter**2 * nuclei)
     is_cell[0] = False
-    return is_cell[spaces]
+    return is_cell.take(spaces)
 
 
 def _follow_protein(labels: Labels, protein: Relief, distance: Image, around: Mask) -> Labels:
     """Give a much brighter neighbour the cytoplasm that reaches from it into a dim cell."""
-    own = object_medians(labels[around], protein.height[around], labels.max() + 1).clip(0)
+    own = object_medians(*pixels_in(around, labels, protein.height), labels.max() + 1).clip(0)
     own[0] = 0
     limit = BRIGHTER * own + 4 * protein.scatter
-    foreign = (protein.height > limit[labels]) & (labels > 0) & (distance > 0)
-    claims = watershed(protein.height, labels * ~foreign, labels > 0)
-    taken = foreign & (own[claims] > limit[labels])
+    foreign = np.flatnonzero((protein.height > limit.take(labels)) & (labels > 0) & (distance > 0))
+    result = labels.copy()
+    result.put(foreign, 0)
+    claims = watershed(protein.height, result, labels > 0).take(foreign)
+    present = labels.take(foreign)
     # The blurred rim of the bright cell is neither's.
-    rim = taken & (protein.height < 0.3 * own[claims])
-    return np.where(taken, claims * ~rim, labels)
+    is_rim = protein.height.take(foreign) < 0.3 * own[claims]
+    result.put(foreign, np.where(own[claims] > limit[present], claims * ~is_rim, present))
+    return result
 
 
 def _stain(stain: Relief, around: Mask) -> Image:
     """The channel in units of the level at which a cell ends."""
-    cytoplasm = quantile(stain.height[around], 0.5)
+    cytoplasm = quantile(stain.height, 0.5, where=around)
     bright = quantile(stain.height, 0.995)
     return stain.height / np.float32(max(EDGE * cytoplasm, 0.03 * bright, 4 * stain.scatter, 1e-30))
 
@@ -180,5 +184,5 @@ def _cells_beyond_frame(mask: Mask, distance: Image, diameter: float) -> Mask:
 
 def _fragments(dna: Image, distance: Image) -> Mask:
     """DNA outside the nuclei and brighter than they are: dying cells, whose bodies are nobody's."""
-    floor, level = quantile(dna, 0.05), quantile(dna[distance == 0], 0.5)
+    floor, level = quantile(dna, 0.05), quantile(dna, 0.5, where=distance == 0)
     return (dna - floor > 1.2 * (level - floor)) & (distance > 0.2) & (level > floor)

@@ -36,7 +36,7 @@ class Relief:
 def relief(image: Image, sigma: float, usable: Mask, dips: bool = False) -> Relief:
     smooth = gaussian(image, sigma)
     height = smooth - lower_surface(smooth, usable, dips)
-    values = subsample(height[usable] if usable.any() else height)
+    values = subsample(height if usable.all() or not usable.any() else height[usable])
     below = values[values < 0]
     scatter = quantile(-below, 0.5) * MAD_TO_SIGMA if below.size else 0.0
     rounding = 1e-5 * float(np.abs(smooth).max())
@@ -92,7 +92,11 @@ def lower_surface(smooth: Image, usable: Mask, dips: bool = False) -> Image:
                 weights, chosen = settle(gaps, np.inf)
     fit = (terms @ weights)[chosen]
     rows, columns = _factors(smooth.shape[0], 0), _factors(smooth.shape[1], 1)
-    return np.clip((rows * weights) @ columns.T, fit.min(), fit.max()).astype(np.float32)
+    # About its mean, so that a camera's offset costs the single precision nothing.
+    weights[0] -= (level := fit.mean())
+    surface = (rows * weights).astype(np.float32) @ columns.T.astype(np.float32)
+    surface += np.float32(level)
+    return surface.clip(np.float32(fit.min()), np.float32(fit.max()), out=surface)
 
 
 @lru_cache(maxsize=512)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
+from protloc.core.filters import soft_root
 
 #: The background is judged on blocks of this side, in a square of this many blocks.
 BLOCK, BLOCKS = 4, 17
@@ -35,6 +36,4 @@ def tissue_input(haematoxylin: Image, dab: Image) -> np.ndarray:
 
 
 def _compress(values: np.ndarray) -> np.ndarray:
-    """Linear near 0, and like the square root far from it."""
-    values = np.minimum(values, 100)
-    return values / np.sqrt(1 + np.abs(values)) * np.float32(0.7)
+    return soft_root(np.minimum(values, 100)) * np.float32(0.7)

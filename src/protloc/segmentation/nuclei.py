@@ -19,6 +19,8 @@ from protloc.segmentation.nucleus_size import UNSURE, estimate_nucleus
 
 #: Images are resized so that a typical nucleus is between this many pixels across.
 NARROWEST, WIDEST = 16, 21
+#: Only nuclei under this size gain by being enlarged.
+ENLARGED = 14
 GREATEST_ZOOM = 2.5
 #: A tile's greatest side, in the network's pixels and in the image's.
 NETWORK_TILE, IMAGE_TILE = 1100, 4200
@@ -79,5 +81,5 @@ def _bright_object(view: View, shape: tuple[int, ...]) -> Labels:
 
 
 def _zoom(typical: TypicalNucleus) -> float:
-    wanted = min(max(typical.diameter, NARROWEST), WIDEST)
+    wanted = NARROWEST if typical.diameter < ENLARGED else min(typical.diameter, WIDEST)
     return min(wanted / typical.diameter, GREATEST_ZOOM)

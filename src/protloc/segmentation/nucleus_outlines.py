@@ -5,7 +5,7 @@ import numpy as np
 
 from protloc.core.field import Labels, Mask
 from protloc.core.filters import gaussian, weighted_median
-from protloc.core.labels import components, keep_objects, object_means, on_frame
+from protloc.core.labels import components, keep_objects, object_means, on_frame, pixels_in
 from protloc.segmentation.network import Maps
 from protloc.segmentation.watershed import watershed
 
@@ -19,9 +19,8 @@ def label_nuclei(maps: Maps, least_cover: float, shape: tuple[int, ...]) -> Labe
     """The objects of higher mean cover, from 1, at the size of the image that the maps are of."""
     mask = maps.cover > 0.5
     labels = watershed(maps.depth, _seeds(maps, mask), mask)
-    inside = labels > 0
-    ids, count = labels[inside], labels.max() + 1
-    cover, area = object_means(ids, maps.cover[inside], count), np.bincount(ids, minlength=count)
+    (ids, covers), count = pixels_in(labels > 0, labels, maps.cover), labels.max() + 1
+    cover, area = object_means(ids, covers, count), np.bincount(ids, minlength=count)
     keep = cover > least_cover
     speck = (area < SPECK * weighted_median(area, area * keep)) & ~on_frame(labels)
     return _resize(keep_objects(labels, keep & (~speck | (cover > CERTAIN))), maps, shape)
