@@ -8,8 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from protloc.comparison.background import MEANS
 from protloc.core.field import Field, Image, Mask, Role
 from protloc.core.filters import gaussian
+from protloc.core.labels import object_means, pixels_in
 from protloc.measurement.flags import edge_widths
 from protloc.measurement.patches import Columns, Patch, by_patches
 from protloc.pipeline.segmented import Segmented
@@ -17,10 +19,10 @@ from protloc.pipeline.segmented import Segmented
 _LEVELS = 10
 # Images with this share of pure black are cells cut out, around which there is no noise.
 _CUT_OUT = 0.05
-# Unspecific signal in the cell, as a share of the brighter side's mean; and its upper limit.
-_HAZE, _MOST_HAZE = 0.03, 0.3
-# Sides that differ by a smaller factor are equally bright.
-_NOTABLE = 1.03
+# Unspecific signal in the cell, as a share of the brighter side's mean; and its limits.
+_HAZE, _LEAST_HAZE, _MOST_HAZE = 0.03, 0.001, 0.3
+# Haze under this share of the dimmer compartment changes no measure noticeably.
+_NOTABLE = 0.02
 _BLURS = np.geomspace(0.4, 8, 31)
 _ENOUGH_EDGES = 40
 
@@ -47,8 +49,9 @@ def trials(dim: Sample, bright: Sample, factor: float, rng: np.random.Generator)
     They are tried one at a time, since noise shrinks a cell's outline and haze would hide that.
     """
     yield _noise_trial(dim, bright, rng)
-    if factor > _NOTABLE:
-        yield [(bright, partial(_hazier, factor=factor))]
+    haze = min(_HAZE * (factor - 1), _MOST_HAZE)
+    if haze > np.fmax(_NOTABLE * _dimmer_share(bright), _LEAST_HAZE):
+        yield [(bright, partial(_hazier, share=haze))]
     widths = _edge_widths(dim), _edge_widths(bright)
     for sharp, own, wanted in ((dim, *widths), (bright, *widths[::-1])):
         # Nuclei vary, and a blur for every chance difference would hide real changes of pattern.
@@ -61,19 +64,15 @@ def clipping_trial(other: Sample, saturated: Sample, factor: float) -> Trial:
     return [(other, partial(_clipped, ceiling=_ceiling(other, saturated, factor)))]
 
 
-def _smooth(segmented: Segmented) -> Image:
-    return gaussian(segmented.clean.channels["protein"], 1.5).clip(0)
+def _signal_and_levels(segmented: Segmented) -> tuple[float, np.ndarray]:
+    """The brightness where the protein is, and each pixel's on a scale that is nearly logarithmic.
 
-
-def _signal(segmented: Segmented) -> float:
-    """The brightness where the protein is. Unlike a cell's mean, it ignores the outline."""
-    inside = _smooth(segmented)[segmented.cells.labels > 0].astype(float)
-    return float(inside @ inside / inside.sum()) if inside.any() else 1.0
-
-
-def _levels(segmented: Segmented) -> np.ndarray:
-    """Each pixel's local brightness, on a scale that is nearly logarithmic."""
-    return 2 * np.arcsinh(4 * _smooth(segmented) / _signal(segmented))
+    Unlike a cell's mean, the first ignores the outline.
+    """
+    smooth = gaussian(segmented.clean.channels["protein"], 1.5).clip(0)
+    inside = pixels_in(segmented.cells.labels > 0, smooth)[0].astype(float)
+    signal = float(inside @ inside / inside.sum()) if inside.any() else 1.0
+    return signal, 2 * np.arcsinh(4 * smooth / signal)
 
 
 def _detail(image: Image) -> np.ndarray:
@@ -87,9 +86,11 @@ def _noise(segmented: Segmented) -> pd.Series:
     Shot noise grows with the light, so one number would not do.
     """
     detail = _detail(segmented.field.channels["protein"])[1:, 1:]
-    levels = _levels(segmented)[1:, 1:].round().astype(int)
-    sizes = pd.Series(np.abs(detail).ravel()).groupby(levels.ravel()).mean()
-    return sizes * np.sqrt(np.pi / 2) / _signal(segmented)
+    signal, levels = _signal_and_levels(segmented)
+    levels = levels[1:, 1:].round().astype(np.intp)
+    seen = np.flatnonzero(np.bincount(levels.ravel()))
+    sizes = pd.Series(object_means(levels, np.abs(detail), seen[-1] + 1)[seen], seen)
+    return sizes * np.sqrt(np.pi / 2) / signal
 
 
 def _usual_noise(sample: Sample) -> np.ndarray:
@@ -114,7 +115,8 @@ def _noisier(
     segmented: Segmented, noise: np.ndarray, on_black: bool, rng: np.random.Generator
 ) -> Field:
     image = segmented.field.channels["protein"]
-    spread = _signal(segmented) * np.interp(_levels(segmented), range(_LEVELS), noise)
+    signal, levels = _signal_and_levels(segmented)
+    spread = signal * np.interp(levels, range(_LEVELS), noise)
     if on_black:
         spread[_black(image)] = 0
     return with_channels(
@@ -122,9 +124,15 @@ def _noisier(
     )
 
 
-def _hazier(segmented: Segmented, factor: float) -> Field:
-    """With the unspecific signal that it would show if it were `factor` times dimmer."""
-    haze = segmented.table["intensity"].mean() * min(_HAZE * (factor - 1), _MOST_HAZE)
+def _dimmer_share(sample: Sample) -> float:
+    """The dimmer compartment's level over the cell's mean; NaN without compartments."""
+    cells = pd.concat(own for _, own in sample).reindex(columns=["intensity", *MEANS])
+    return float((cells[MEANS].min(axis=1) / cells["intensity"]).median())
+
+
+def _hazier(segmented: Segmented, share: float) -> Field:
+    """With the unspecific signal that it would show if it were dimmer."""
+    haze = segmented.table["intensity"].mean() * share
     return with_channels(
         segmented,
         {"protein": segmented.field.channels["protein"] + haze * (segmented.cells.labels > 0)},

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from protloc.core.filters import frame_of, gaussian, weighted_median
 from protloc.core.kernels import kernel
 
 Box = tuple[slice, slice]
+#: Each pixel but the first, and the one before it: down the columns and along the rows.
+NEIGHBOURS: tuple[tuple[Any, Any], ...] = (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])
 
 
 def boxes(labels: Labels) -> Iterator[tuple[int, Box]]:
@@ -99,7 +102,7 @@ def on_frame(labels: Labels) -> np.ndarray:
 def outlines(labels: np.ndarray) -> Mask:
     """The pixels that have another label above, below or beside them."""
     found = np.zeros(labels.shape, bool)
-    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+    for one, other in NEIGHBOURS:
         differs = labels[one] != labels[other]
         found[one] |= differs
         found[other] |= differs
@@ -112,8 +115,12 @@ def pixels_in(mask: Mask, *images: np.ndarray) -> list[np.ndarray]:
     return [image.take(chosen) for image in images]
 
 
-def object_means(labels: Labels, image: np.ndarray, count: int) -> np.ndarray:
+def object_means(
+    labels: np.ndarray, image: np.ndarray, count: int, where: Mask | None = None
+) -> np.ndarray:
     """The image's mean under each of the ids 0 to `count` - 1; 0 for those that are absent."""
+    if where is not None:
+        labels, image = pixels_in(where, labels, image)
     ids = labels.ravel().astype(np.intp, copy=False)
     return np.bincount(ids, image.ravel(), count) / np.maximum(np.bincount(ids, None, count), 1)
 

@@ -9,6 +9,7 @@ import numpy as np
 from protloc.core.cells import Cells
 from protloc.core.field import Field, Image, Labels, Role
 from protloc.core.filters import quantile
+from protloc.core.labels import outlines
 from protloc.core.resampling import rescale, rescale_shape
 
 FIELD_SIDE = 720
@@ -84,9 +85,7 @@ def _render_fluorescence(channels: Mapping[Role, Image], white: float) -> np.nda
 
 def _edges(labels: Labels) -> np.ndarray:
     """The pixels of each object that lie on its border."""
-    padded = np.pad(labels, 1, mode="edge")
-    around = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-    return (labels > 0) & np.any([labels != side for side in around], axis=0)
+    return (labels > 0) & outlines(labels)
 
 
 def _draw(

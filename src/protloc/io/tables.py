@@ -54,8 +54,9 @@ def _guard_table(table: pd.DataFrame) -> pd.DataFrame:
 
 def _guard(values: pd.Series) -> pd.Series:
     text = values.astype("str")
-    risky = text.str.match(_FORMULA) & ~text.str.fullmatch(f"{NUMBER}|[+-]|-inf")
-    return text.mask(risky, "'" + text) if risky.any() else text
+    if not (risky := text.str.match(_FORMULA)).any():
+        return text
+    return text.mask(risky & ~text.str.fullmatch(f"{NUMBER}|[+-]|-inf"), "'" + text)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -3,11 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.metrics import silhouette_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 MAX_PATTERNS = 12
 MIN_CELLS = 4
@@ -23,6 +18,13 @@ def fit_patterns(X: np.ndarray, seed: int = 0) -> Callable[[np.ndarray], np.ndar
     most = min(MAX_PATTERNS, len(np.unique(X, axis=0)) // MIN_CELLS)
     if most < 2:
         return lambda samples: np.ones(len(samples), int)
+    # Slow to import, and many runs have no unknown cells.
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import PCA
+    from sklearn.metrics import silhouette_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
     embedding = make_pipeline(
         StandardScaler(),
         # One wild cell must not become a pattern of its own.

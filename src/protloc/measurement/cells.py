@@ -64,7 +64,7 @@ def measure_cells(field: Field, clean: Field, cells: Cells) -> Records:
     compartments[flags["saturated"] & ~survives_clipping(compartments, found)] = ""
     raised = [";".join(compress(flags, row)) for row in np.transpose([*flags.values()]).tolist()]
     first = found["cell"], x, y, area, intensity, ratios, compartments.tolist(), raised
-    table = {name: np.array(own, COLUMNS[name]) for name, own in zip(COLUMNS, first, strict=True)}
+    table: Columns = dict(zip(COLUMNS, map(np.array, first, COLUMNS.values()), strict=True))
     pixel_area = (field.pixel_size_um or np.nan) ** 2
     amounts = {
         "nucleus_mean": nuclear,

@@ -73,7 +73,8 @@ class Signal:
         """The pixels above their cell's threshold. Smoothing would widen a bright cell's."""
         image = self.sharp
         if (is_dim := np.ptp(self.patch.limits(image), axis=0) < DIM * self.noise).any():
-            image = np.where(self.patch.paint(is_dim) > 0, self.smooth, image)
+            dim = self.patch.pixels_of(is_dim)
+            image = cv2.copyTo(self.smooth, dim.view(np.uint8), image.copy())
         return image > self.patch.paint(otsu_thresholds(self.patch, image))
 
     def share_in(self, pixels: Mask) -> np.ndarray:
@@ -115,8 +116,8 @@ def otsu_thresholds(patch: Patch, image: Image) -> np.ndarray:
     """Otsu's threshold of each cell."""
     low, high = patch.limits(image)
     width = np.maximum(high - low, np.float32(1e-30)) / np.float32(BINS - 0.01)
-    with np.errstate(all="ignore"):  # Outside the cells.
-        bins = ((image - patch.paint(low)) / patch.paint(width)).astype(np.uint8)
+    bins = image - patch.paint(low)
+    bins *= patch.paint(1 / width)
     counts = patch.zone_sums(bins, BINS, None)
     below, sums = counts.cumsum(axis=1), (counts * np.arange(BINS)).cumsum(axis=1)
     area, total = below[:, -1:], sums[:, -1:]

@@ -1,5 +1,6 @@
 """How clearly each cell shows the protein, against noise and background."""
 
+import cv2
 import numpy as np
 
 from protloc.core.cells import Cells, Crop
@@ -14,6 +15,7 @@ from protloc.core.filters import (
     quantile,
     subsample,
 )
+from protloc.core.labels import NEIGHBOURS
 from protloc.core.resampling import rescale, resize
 from protloc.measurement.patches import Patch, share
 from protloc.segmentation.blanks import is_cut_out, recorded_area
@@ -65,8 +67,8 @@ def peak_and_noise(patch: Patch, protein: Image) -> tuple[np.ndarray, np.ndarray
     # The peak avoids the edge, where neighbours shine in.
     core = (patch.depth > 0.15 * patch.scale) | patch.nuclear
     if (is_thin := patch.sum(core) == 0).any():
-        core |= patch.paint(is_thin) > 0
-    peak = patch.limits(np.where(core, smooth, np.float32(-3e38)))[1]
+        core |= patch.pixels_of(is_thin)
+    peak = patch.limits(cv2.copyTo(smooth, core.view(np.uint8), np.full_like(smooth, -3e38)))[1]
     inside = patch.labels > 0
     dark = inside & (smooth <= patch.paint(patch.quantile(smooth, inside, 0.5, step=5)))
     return peak, noise_left(SIGMA) * _pixel_noise(patch, protein, dark)
@@ -76,7 +78,7 @@ def _pixel_noise(patch: Patch, image: Image, where: Mask) -> np.ndarray:
     """`pixel_noise` of each cell."""
     steps, pairs = np.zeros((2, *image.shape), np.float32), np.zeros((2, *image.shape), bool)
     inner = where & (patch.depth > 1)
-    for n, (one, other) in enumerate(((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]))):
+    for n, (one, other) in enumerate(NEIGHBOURS):
         np.subtract(image[one], image[other], out=steps[n][one])
         np.logical_and(inner[one], where[other], out=pairs[n][one])
     np.abs(steps, out=steps)

@@ -20,7 +20,7 @@ from protloc.core.filters import (
     share_of,
     subsample,
 )
-from protloc.core.labels import components, nearest_objects, object_means, on_frame, pixels_in
+from protloc.core.labels import components, nearest_objects, object_means, on_frame
 from protloc.segmentation.foreground import lower_surface
 
 #: Distances from the nearest nucleus, in nuclear diameters: the ring that is surely cytoplasm,
@@ -55,10 +55,10 @@ class Surroundings:
         self.nuclear = nuclear
 
     def nuclear_means(self, image: np.ndarray) -> np.ndarray:
-        return object_means(*pixels_in(self.nuclear, self.nuclei, image), self.count)
+        return object_means(self.nuclei, image, self.count, self.nuclear)
 
     def ring_means(self, image: np.ndarray) -> np.ndarray:
-        return object_means(*pixels_in(self.ring, self.nearest, image), self.count)
+        return object_means(self.nearest, image, self.count, self.ring)
 
 
 def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None:

@@ -79,6 +79,9 @@ class Patch:
         """An image in which each cell has its value, and the rest is 0."""
         return self._runs.paint(values)
 
+    def pixels_of(self, chosen: np.ndarray) -> Mask:
+        return self.paint(chosen) > 0
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.labels.shape

@@ -41,7 +41,7 @@ class Compartments:
         self.nucleus = cv2.erode(apart.view(np.uint8), disc(1.5 * gap)).view(bool)
         areas = patch.sum(patch.nuclear)
         if (is_thin := (patch.sum(self.nucleus) == 0) & (areas > 0)).any():
-            self.nucleus |= patch.nuclear & (patch.paint(is_thin) > 0)
+            self.nucleus |= patch.nuclear & patch.pixels_of(is_thin)
         beyond = outside > gap
         near = beyond & (outside <= gap + max(0.25 * patch.scale, 2))
         self.cytoplasm, self.ring = beyond, near & (nearest == patch.labels)

@@ -14,19 +14,24 @@ from protloc.core.field import Field, Image, Labels
 from protloc.core.filters import dilate, gaussian, noise_level, quantile
 from protloc.core.labels import nearest_objects, object_means, typical_diameter
 from protloc.core.resampling import rescale
+from protloc.core.tiles import busiest_box
 from protloc.io.fields import read_fields
 from protloc.io.options import ReadOptions
 from protloc.io.sheets.columns import PROTEIN_CHANNEL
 from protloc.io.sheets.sheet import Sheet
 from protloc.measurement.bleed_through import bleed_through
 from protloc.segmentation.hot_pixels import remove_hot_pixels
+from protloc.segmentation.nuclear_images import DnaImage
 from protloc.segmentation.nuclei import find_nuclei
+from protloc.segmentation.nucleus_size import estimate_nucleus
 
 SAMPLED_ROWS = 9
 #: A nuclear protein looks like the stain, so only some fields can show a swap.
 TELLING_SHARE = 0.2
 #: The middle of a field is looked at, up to this side, and reduced to half of it.
 SIDE = 1024
+#: Of small nuclei, fewer pixels show enough: so many diameters, and at least so many pixels.
+DIAMETERS, LEAST_SIDE = 16, 256
 #: The light around a blob as a share of that in it: the most for a nuclear stain, and the least
 #: for a protein that is spread around the nuclei.
 COMPACT, SPREAD = 0.2, 0.5
@@ -58,8 +63,8 @@ class _Channel:
         nearest, distance = nearest_objects(self.blobs)
         ring = (distance > max(0.15 * self.diameter, 1.5)) & (distance < 0.4 * self.diameter + 1)
         count = self.blobs.max() + 1
-        inside = object_means(self.blobs, other.light, count)
-        return inside[1:], object_means(nearest[ring], other.light[ring], count)[1:]
+        inside = object_means(self.blobs, other.light, count, self.blobs > 0)
+        return inside[1:], object_means(nearest, other.light, count, ring)[1:]
 
     @cached_property
     def is_compact(self) -> bool:
@@ -152,12 +157,17 @@ def _sampled_pairs(
         with suppress(InputError):  # The run itself reports the row.
             field = next(read_fields(sheet.row(int(number)), read))
             if not field.stain.absorbs and {"protein", "nucleus"} <= field.channels.keys():
-                yield _middle(field.channels["protein"]), _middle(field.channels["nucleus"])
+                yield _telling_part(field.channels["protein"], field.channels["nucleus"])
             if field.is_large:  # Reading another takes long, and as much memory again.
                 return
 
 
-def _middle(image: Image) -> _Channel:
-    top, left = (max(side - SIDE, 0) // 2 for side in image.shape)
-    part = remove_hot_pixels(image[top : top + SIDE, left : left + SIDE])
-    return _Channel(rescale(part, min(1, SIDE / 2 / max(part.shape))))
+def _telling_part(protein: Image, nucleus: Image) -> tuple[_Channel, _Channel]:
+    top, left = (max(side - SIDE, 0) // 2 for side in protein.shape)
+    middle = np.s_[top : top + SIDE, left : left + SIDE]
+    protein, nucleus = (remove_hot_pixels(image[middle]) for image in (protein, nucleus))
+    if max(nucleus.shape) > 1.5 * LEAST_SIDE and (typical := estimate_nucleus(DnaImage(nucleus))):
+        box = busiest_box(nucleus, max(round(DIAMETERS * typical.diameter), LEAST_SIDE))
+        protein, nucleus = protein[box], nucleus[box]
+    zoom = min(1, SIDE / 2 / max(protein.shape))
+    return _Channel(rescale(protein, zoom)), _Channel(rescale(nucleus, zoom))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from protloc.io.rendering import data_uri
@@ -42,8 +43,11 @@ def drawing(width: float = 5.2, height: float = 3.0) -> Iterator[Drawing]:
     """A figure in the reports' style; sizes are in inches."""
     with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawn = Drawing(Figure((width, height), layout="constrained"))
+        drawn = Drawing(Figure((width, height), dpi=300, layout="constrained"))
         yield drawn
-        svg = io.BytesIO()
-        drawn.figure.savefig(svg, format="svg", dpi=300, metadata={"Date": None})
+        svg, (axes, *others) = io.BytesIO(), drawn.figure.axes
+        if not (others or drawn.figure.legends or axes.images):
+            drawn.figure.set_layout_engine("tight", pad=0.3)  # One pass does for a plain plot.
+        # `savefig` would draw it twice.
+        FigureCanvasSVG(drawn.figure).print_svg(svg, metadata={"Date": None})
     drawn.svg = svg.getvalue()

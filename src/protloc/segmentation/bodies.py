@@ -151,7 +151,8 @@ def _walled_in(stained: Mask, nearest: Labels, around: Mask, diameter: float) ->
 
 def _follow_protein(labels: Labels, protein: Relief, distance: Image, around: Mask) -> Labels:
     """Give a much brighter neighbour the cytoplasm that reaches from it into a dim cell."""
-    own = object_medians(*pixels_in(around, labels, protein.height), labels.max() + 1).clip(0)
+    ids, heights = pixels_in(around, labels, protein.height)
+    own = object_medians(ids, heights, labels.max() + 1).clip(0)
     own[0] = 0
     limit = BRIGHTER * own + 4 * protein.scatter
     foreign = np.flatnonzero((protein.height > limit.take(labels)) & (labels > 0) & (distance > 0))

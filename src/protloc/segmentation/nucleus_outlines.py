@@ -33,7 +33,9 @@ def _seeds(maps: Maps, mask: Mask) -> Labels:
     down, right = (cv2.resize(plane, None, fx=2, fy=2)[y, x] for plane in maps.way)
     rows, columns = np.rint(y + down).clip(0, height - 1), np.rint(x + right).clip(0, width - 1)
     centres = (rows * width + columns).astype(int)
-    votes = gaussian(np.bincount(centres, minlength=mask.size).reshape(mask.shape), 1)
+    votes = np.zeros(mask.shape, np.float32)
+    np.add.at(votes.ravel(), centres, np.float32(1))
+    votes = gaussian(votes, 1)
     seeds = np.zeros(mask.shape, np.int32)
     seeds[y, x] = components(votes > VOTES).ravel()[centres]
     return seeds if seeds.any() else components(mask)

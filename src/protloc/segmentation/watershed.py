@@ -14,7 +14,7 @@ def watershed(height: np.ndarray, seeds: Labels, mask: Mask) -> Labels:
     if not mask.any():
         return np.zeros_like(seeds)
     height = np.ascontiguousarray(height, np.float32)
-    bottom, top = map(np.float32, cv2.minMaxLoc(height, mask.view(np.uint8))[:2])
+    bottom, top, *_ = cv2.minMaxLoc(height, mask.view(np.uint8))
     levels = (top - height) * ((LEVELS - 1) / max(top - bottom, 1e-20))
     levels = _framed(levels.clip(0, LEVELS - 1, out=levels).astype(np.int16), 0)
     labels = _framed((seeds.astype(np.int32, copy=False) + 1) * mask - 1, -1)

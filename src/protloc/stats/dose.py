@@ -51,7 +51,8 @@ def fit_curve(
     offsets = np.linalg.qr(members * root[:, None])[0]
 
     def centre(vectors: np.ndarray) -> np.ndarray:
-        return vectors * root - (vectors * root) @ offsets @ offsets.T
+        weighted = vectors * root
+        return weighted - weighted @ offsets @ offsets.T
 
     target = centre(values)
     total = target @ target
@@ -59,8 +60,9 @@ def fit_curve(
     def fit(log_ec50: np.ndarray, hill: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best amplitude and its squared error."""
         shapes = centre(response(doses, np.exp(log_ec50)[..., None], hill[..., None]))
-        amplitude = shapes @ target / np.maximum((shapes**2).sum(axis=-1), 1e-300)
-        return amplitude, ((target - amplitude[..., None] * shapes) ** 2).sum(axis=-1)
+        along = shapes @ target
+        amplitude = along / np.maximum(np.vecdot(shapes, shapes), 1e-300)
+        return amplitude, np.maximum(total - amplitude * along, 0)
 
     least, most = doses[doses > 0].min(), doses.max()
     limits = np.log([least / _REACH, most * _REACH])

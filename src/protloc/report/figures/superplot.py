@@ -6,6 +6,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 
 from protloc.core.colours import PALETTE
 from protloc.report.figures.files import SIZE, Plot, short
@@ -74,7 +75,7 @@ def superplot(
 
 
 def _colours(numbers: pd.Index, table: pd.DataFrame) -> np.ndarray:
-    return np.array(PALETTE)[numbers.get_indexer(pd.Index(table["replicate"])) % len(PALETTE)]
+    return to_rgba_array(PALETTE)[numbers.get_indexer(pd.Index(table["replicate"])) % len(PALETTE)]
 
 
 def _swarm(values: np.ndarray) -> np.ndarray:
