@@ -17,7 +17,7 @@ from protloc.core.crops import crop_cells
 from protloc.features.ihc import Ihc
 from protloc.io.channels.unmixing import ihc_field
 from protloc.measurement.tissue import measure_tissue
-from protloc.segmentation.tissue import find_tissue, without_artefacts
+from protloc.segmentation.tissue import find_tissue, map_tissue, single_cells, without_artefacts
 from tests.helpers.simulated_tissue import graded_section, true_scores
 
 SIDE = 3000
@@ -32,8 +32,9 @@ def large_section(path: Path) -> tuple[float, float, float]:
     for picture in (tile[:200, :200], large):  # The small one loads the compiled kernels.
         start = process_time()
         field = ihc_field(picture)
-        cells = find_tissue(field)
-        measure_tissue(field, without_artefacts(field, cells), cells)
+        mapped = map_tissue(field)
+        cells, clean = find_tissue(field, mapped), without_artefacts(field, mapped.artefacts)
+        measure_tissue(clean, cells, single_cells(field, mapped, clean.missing))
         found = process_time()
         Ihc().measure(crop_cells(field, cells), Ihc.needs)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -8,7 +8,6 @@ from skimage.data import immunohistochemistry
 
 from protloc.io.channels.unmixing import ihc_field
 from protloc.pipeline.segmented import Segmented
-from protloc.segmentation.tissue import find_tissue
 
 
 def described(picture, unit=None):
@@ -48,7 +47,7 @@ def test_the_ratio_is_the_true_one_at_any_magnification(diameter, side, nuclear,
 
 
 def test_tissue_ends_at_the_glass():
-    cells = find_tissue(ihc_field(section(0.5, 0.1)[0]))
+    cells = Segmented(ihc_field(section(0.5, 0.1)[0]), None).cells
     assert cells.labels[:, :315].mean() > 0.98
     assert not cells.labels[:, 335:].any()
     assert cells.scale == pytest.approx(20, rel=0.3)
@@ -63,7 +62,7 @@ def test_bare_glass_has_no_cells(shape, unit):
 
 def test_each_nucleus_is_a_cell_whether_blue_or_brown():
     picture, centres = section(1, hidden=True, positive=0.25)
-    cells = find_tissue(ihc_field(picture), "cell")
+    cells = Segmented(ihc_field(picture), "cell").cells
     assert len(set(cells.nuclei[centres[:, 1], centres[:, 0]]) - {0}) == len(centres) == 64
     assert (cells.labels == cells.nuclei)[cells.nuclei > 0].all()
     counts = described(picture, "cell")["compartment"].value_counts()
@@ -82,7 +81,7 @@ def test_the_users_mask_limits_what_is_measured():
 
 def test_a_mask_of_cells_keeps_its_ids():
     field = ihc_field(section(0.5, side=160)[0])
-    labels = find_tissue(field, "cell").labels
+    labels = Segmented(field, "cell").cells.labels
     table = Segmented(replace(field, mask=labels * 100_000_000), "cell").table
     assert table["cell"].tolist() == [100_000_000 * i for i in range(1, 17)]
     assert set(table["grade"]) == {2}

@@ -13,7 +13,6 @@ from protloc.core.records import Records, records, with_columns
 from protloc.measurement import tissue_scores as scores
 from protloc.measurement.ratio import compartment_of
 from protloc.measurement.tissue_membrane import measure_membranes
-from protloc.segmentation.tissue import single_cells
 
 #: The optical density of DAB from which a nucleus or its cytoplasm counts as stained. It is a root
 #: mean square, so that a few dense granules count.
@@ -30,12 +29,11 @@ TINY = 0.2
 GLASS = 0.06
 
 
-def measure_tissue(field: Field, clean: Field, cells: Cells) -> Records:
+def measure_tissue(clean: Field, cells: Cells, single: Cells) -> Records:
     """A record for each cell, in the order of the ids, or one for all of the tissue.
 
-    `clean` is the field without its pigment and folds.
+    `clean` is the field without its pigment and folds, and `single` has the cells that are scored.
     """
-    single = cells if cells.unit == "cell" else single_cells(field, clean.missing)
     table = _measure_cells(clean, single)
     tissue = cells.labels > 0
     sums = _unaccounted(clean, table)

@@ -18,11 +18,14 @@ KEPT_DAYS = 60
 HELD, HELD_BYTES = 12, 2**24
 
 
-def load_or_compute(key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """The stored arrays, or else the computed ones, stored for the next time."""
+def load_or_compute(key: str, compute: Callable[[], Arrays], kind: str = "") -> Arrays:
+    """The stored arrays, or else the computed ones, stored for the next time.
+
+    While the cache is off, the latest entry of each `kind` is held, whatever its size.
+    """
     path = cache_file(key, ".lz4")
     if path is None:
-        return _hold(key, compute)
+        return _hold(key, compute, kind)
     # An entry that is missing or damaged is computed again.
     with contextlib.suppress(OSError, ValueError, EOFError, Lz4fError):
         arrays = _unpack(path.read_bytes())
@@ -36,11 +39,13 @@ def load_or_compute(key: str, compute: Callable[[], Arrays]) -> Arrays:
     return arrays
 
 
-def _hold(key: str, compute: Callable[[], Arrays]) -> Arrays:
+def _hold(key: str, compute: Callable[[], Arrays], kind: str) -> Arrays:
     """The survey and the search for glass outline a few fields before they are measured."""
     held = held_entries()
     assert held is not None
-    arrays = held[key] if key in held else compute()
+    arrays = held.get(key) or held.get(kind, {}).get(key) or compute()
+    if kind:
+        held[kind] = {key: arrays}
     if len(held) < HELD and sum(each.nbytes for each in arrays.values()) < HELD_BYTES:
         held[key] = arrays
     return arrays

@@ -9,9 +9,8 @@ from protloc.core.records import Records
 from protloc.core.stains import FLUORESCENCE, IHC
 from protloc.measurement.background import remove_background
 from protloc.measurement.cells import measure_cells
-from protloc.measurement.tissue import measure_tissue
+from protloc.pipeline import tissue
 from protloc.segmentation.cells import find_cells
-from protloc.segmentation.tissue import find_tissue, without_artefacts
 
 
 @dataclass(frozen=True)
@@ -25,5 +24,5 @@ class Steps:
 STEPS = {
     FLUORESCENCE: Steps(find_cells, remove_background, measure_cells),
     # Optical densities are relative to the bare glass already.
-    IHC: Steps(find_tissue, without_artefacts, measure_tissue),
+    IHC: Steps(tissue.find_cells, tissue.remove_artefacts, tissue.measure),
 }

@@ -31,7 +31,7 @@ def find_folds(field: Field, scale: float) -> Mask:
         return np.zeros(field.shape, bool)
     dab, blue = (_between_nuclei(field.channels[role], scale) for role in ("protein", "nucleus"))
     shares = [resize(x, dab.shape) for x in (field.channels["protein"] > STAINED, field.hues.brown)]
-    stains, total = np.dstack([dab, blue, *shares]), dab + blue
+    stains, total = (dab, blue, *shares), dab + blue
     tissue = total > FAINT
     if not tissue.any():
         return np.zeros(field.shape, bool)
@@ -43,7 +43,10 @@ def find_folds(field: Field, scale: float) -> Mask:
     for angle in np.arange(DIRECTIONS) * 180 / DIRECTIONS:
         turn = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1)
         turn[:, 2] += (side - width) / 2, (side - height) / 2
-        turned = cv2.warpAffine(stains, turn, (side, side), borderMode=cv2.BORDER_REPLICATE)
+        turned = [
+            cv2.warpAffine(each, turn, (side, side), borderMode=cv2.BORDER_REPLICATE)
+            for each in stains
+        ]
         seen = cv2.warpAffine(np.ones_like(total), turn, (side, side)) > 0.5
         bands = np.any([_level_bands(turned, seen, each, usual) for each in WIDTHS], axis=0)
         back = cv2.invertAffineTransform(turn)
@@ -69,28 +72,32 @@ def _between_nuclei(stain: Image, scale: float) -> Image:
     return rescale(floor, WORKING_DIAMETER / diameter)
 
 
-def _level_bands(stains: Image, seen: Mask, width: int, usual: float) -> Mask:
+def _level_bands(stains: list[Image], seen: Mask, width: int, usual: float) -> Mask:
     """The folds of at least this width, and less than twice it, that run from left to right."""
     part = max(3 * WORKING_DIAMETER + 1, width)
-    along = cv2.blur(stains, (part, 1))
-    dab, blue, stained, brown = cv2.split(cv2.blur(along, (1, width)))
-    total = cv2.erode(along[..., 0] + along[..., 1], np.ones((width, 1), np.uint8))
+    along = [cv2.blur(each, (part, 1)) for each in stains[:2]]
+    total = cv2.erode(along[0] + along[1], np.ones((width, 1), np.uint8))
+    dab, blue = (cv2.blur(each, (1, width)) for each in along)
     reach = 3 * width // 2 + 2 * WORKING_DIAMETER
-    side_dab, side_blue = (np.maximum(*_sides(each, reach)) for each in (dab, blue))
     above, below = _sides(dab + blue, reach)
     side = np.maximum(np.maximum(above, below), usual)
-    denser = seen & (total > DENSER * side) & (blue > 1.3 * side_blue) & (stained > 0.02)
+    denser, run = seen & (total > DENSER * side), np.ones((1, 2 * part + 1), np.uint8)
+    if not cv2.erode(denser.view(np.uint8), run).any():  # As in most widths and directions.
+        return np.zeros_like(seen)
+    stained, brown = (cv2.blur(cv2.blur(each, (part, 1)), (1, width)) for each in stains[2:])
+    side_dab, side_blue = (np.maximum(*_sides(each, reach)) for each in (dab, blue))
+    denser &= (blue > 1.3 * side_blue) & (stained > 0.02)
     # Stained epithelium is a dense band too, but is browner than its sides, or has a lumen on one.
     same_colour = dab * side_blue < 1.5 * side_dab * blue
     within_tissue = np.minimum(above, below) > 0.6 * side
     is_blue = (blue > 3 * dab) & (brown < 0.05 * stained) | (blue > np.maximum(DENSE_BLUE, 2 * dab))
     is_fold = is_blue | (same_colour & within_tissue & (dab > FAINT))
-    centres = cv2.erode((denser & is_fold).view(np.uint8), np.ones((1, 2 * part + 1), np.uint8))
+    centres = cv2.erode((denser & is_fold).view(np.uint8), run)
     level = cv2.dilate(
         centres * np.maximum(DENSER * side, 0.7 * total),
         np.ones((2 * width + 1, 6 * part + 1), np.uint8),
     )
-    return (level > 0) & (stains[..., 0] + stains[..., 1] > level)
+    return (level > 0) & (stains[0] + stains[1] > level)
 
 
 def _sides(image: Image, reach: int) -> tuple[Image, Image]:

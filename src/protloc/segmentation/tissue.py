@@ -1,7 +1,7 @@
 """Stained tissue against the glass, and its cells."""
 
-import weakref
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,21 +24,36 @@ USUAL_DIAMETER = 16.0
 #: In nuclear diameters. A mask of wider objects marks regions, such as a tumour, and not cells.
 LARGEST_CELL = 5
 
-_FOUND: dict[tuple[int, int], Labels] = {}
+
+class TissueMap(NamedTuple):
+    """What takes long to find in a section, and its outlines and its measurements both need."""
+
+    nuclei: Labels
+    #: The typical nuclear diameter, in pixels.
+    scale: float
+    #: Pigment and folds.
+    artefacts: Mask
 
 
-def find_tissue(field: Field, unit: Unit | None = None) -> Cells:
+def map_tissue(field: Field) -> TissueMap:
+    nuclei = field.nucleus_mask
+    if nuclei is None:
+        nuclei = find_tissue_nuclei(field.channels["protein"], field.channels["nucleus"])
+    scale = typical_diameter(nuclei) or USUAL_DIAMETER
+    return TissueMap(nuclei, scale, find_artefacts(field, scale))
+
+
+def find_tissue(field: Field, found: TissueMap, unit: Unit | None = None) -> Cells:
     """All of the tissue as cell 1 or, if the unit is the cell, each nucleus with its surroundings.
 
     The user's own masks replace the steps that they answer. Pigment and folds are left out.
     """
-    cells = _outlines(field, unit)
-    return _without(cells, find_artefacts(field, cells.scale))
+    return _without(_outlines(field, found, unit), found.artefacts)
 
 
-def single_cells(field: Field, artefacts: Mask | None) -> Cells:
+def single_cells(field: Field, found: TissueMap, missing: Mask | None) -> Cells:
     """The cells by which a section that is measured as a whole is scored."""
-    return _without(_outlines(field, "cell"), artefacts)
+    return _without(_outlines(field, found, "cell"), missing)
 
 
 def _without(cells: Cells, artefacts: Mask | None) -> Cells:
@@ -55,9 +70,8 @@ def find_artefacts(field: Field, scale: float) -> Mask:
     return find_pigment(field, scale) | find_folds(field, scale)
 
 
-def without_artefacts(field: Field, cells: Cells) -> Field:
+def without_artefacts(field: Field, artefacts: Mask) -> Field:
     """The field with glass in their place, since filters reach beyond a cell's outline."""
-    artefacts = find_artefacts(field, cells.scale)
     if not artefacts.any():
         return field
     return replace(
@@ -67,10 +81,9 @@ def without_artefacts(field: Field, cells: Cells) -> Field:
     )
 
 
-def _outlines(field: Field, unit: Unit | None) -> Cells:
+def _outlines(field: Field, found: TissueMap, unit: Unit | None) -> Cells:
     dab, haematoxylin = field.channels["protein"], field.channels["nucleus"]
-    nuclei = _nuclei(dab, haematoxylin) if field.nucleus_mask is None else field.nucleus_mask
-    scale = typical_diameter(nuclei) or USUAL_DIAMETER
+    nuclei, scale = found.nuclei, found.scale
     if field.mask is None:
         tissue = _tissue(dab + haematoxylin, scale) | (nuclei > 0)
     else:
@@ -86,16 +99,6 @@ def _outlines(field: Field, unit: Unit | None) -> Cells:
     nuclei = nuclei * tissue
     nearest, distance = nearest_objects(nuclei)
     return Cells(nearest * (tissue & (distance <= REACH * scale)), nuclei, unit, scale)
-
-
-def _nuclei(dab: Image, haematoxylin: Image) -> Labels:
-    """Kept while the images live: a section is outlined as a whole, then scored cell by cell."""
-    key = id(dab), id(haematoxylin)
-    if key not in _FOUND:
-        _FOUND[key] = find_tissue_nuclei(dab, haematoxylin)
-        for image in (dab, haematoxylin):
-            weakref.finalize(image, _FOUND.pop, key, None)
-    return _FOUND[key]
 
 
 def _is_nuclear(dab: Image, nuclei: Labels, scale: float) -> bool:

@@ -29,29 +29,34 @@ def ihc_field(
 
     `glass` is the colour of bare glass, for a tile that may show none.
     """
-    light = np.array(rgb, np.float32)
-    missing = np.asarray(~np.isfinite(light).all(axis=2))
-    light[missing] = 0
-    white = _glass(light) if glass is None else np.array(glass, np.float32)
-    if white.min() <= 0 or np.median((_blocks(light) / white).max(axis=1)) < 0.15:
+    light = np.array(rgb, np.float32, order="C")
+    missing = np.zeros(light.shape[:2], bool)
+    if rgb.dtype.kind == "f":
+        missing |= ~np.isfinite(light).all(axis=2)
+        light[missing] = 0
+    blocks = _blocks(light)
+    white = _glass(blocks) if glass is None else np.array(glass, np.float32)
+    if white.min() <= 0 or np.median((blocks / white).max(axis=1)) < 0.15:
         raise InputError(
             "The image is mostly black, so it is not stained tissue on bright glass",
             "Give fluorescence as `image`, or crop away the black surround.",
         )
-    if np.ptp(light[~missing, 0]) > 0 and (light[..., 1:] == light[..., :1]).all():
+    is_grey = all(np.array_equal(light[..., 0], light[..., i]) for i in (1, 2))
+    if is_grey and np.ptp(light[~missing, 0]) > 0:
         raise InputError(
             "The image is grey, so DAB cannot be told from haematoxylin",
             "Export it in colour.",
         )
-    light /= white
-    light[missing | _black_surround(light)] = 1
+    # Line by line, since NumPy is slow over an axis of three.
+    light.reshape(len(light), -1)[:] /= np.tile(white, light.shape[1])
+    light[np.nonzero(missing | _black_surround(light))] = 1
     hues = _hues(light)
 
     if unmixing == "linear":
         # Faint stains then have about the values that they have as optical densities.
         absorbed, stains = (1 - light) / np.float32(np.log(10)), LINEAR_STAINS
     else:
-        absorbed = -np.log10(np.maximum(light, DARKEST, out=light), out=light)
+        absorbed = _densities(light)
         stains = np.array([DAB, _own_haematoxylin(_blocks(absorbed))])
     dab, haematoxylin = (
         np.maximum(absorbed @ weights.astype(np.float32), 0) for weights in np.linalg.pinv(stains).T
@@ -71,6 +76,12 @@ def ihc_field(
     )
 
 
+def _densities(light: Image) -> Image:
+    """Optical densities, in the place of the shares of light."""
+    np.log10(np.maximum(light, DARKEST, out=light), out=light)
+    return np.negative(light, out=light)
+
+
 def _blocks(image: Image) -> np.ndarray:
     """Mean colours of small blocks, one a row: free of noise, JPEG fringes and sharpening."""
     height, width = image.shape[:2]
@@ -79,9 +90,8 @@ def _blocks(image: Image) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA).reshape(-1, 3)
 
 
-def _glass(light: Image) -> np.ndarray:
+def _glass(blocks: np.ndarray) -> np.ndarray:
     """The colour of the brightest blocks."""
-    blocks = _blocks(light)
     brightness = blocks.sum(axis=1)
     return np.median(blocks[brightness >= np.percentile(brightness, 98)], axis=0)
 
@@ -101,9 +111,7 @@ def _black_surround(light: Image) -> Mask:
 
 def _hues(light: Image) -> Hues:
     """Where the image is grey or brown: unmixing cannot tell grey from both stains at once."""
-    red, green, blue = (
-        -np.log10(np.maximum(gaussian(light[..., i], 0.7), DARKEST)) for i in range(3)
-    )
+    red, green, blue = (_densities(gaussian(each, 0.7)) for each in cv2.split(light))
     least, most = (pick(pick(red, green), blue) for pick in (np.minimum, np.maximum))
     # The tissue under a pigment lends it some colour.
     is_neutral = least + 0.08 > 0.8 * most
