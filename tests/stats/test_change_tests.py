@@ -48,10 +48,13 @@ def test_a_true_effect_on_the_margin_is_rejected_at_the_nominal_rate():
 def test_prior_recovers_the_distribution_of_variances():
     rng = np.random.default_rng(0)
     true = 0.3 * 4 / rng.chisquare(4, 5000)
-    prior = fit_prior(true * rng.chisquare(2, 5000) / 2, np.full(5000, 2))
-    assert prior.variance == pytest.approx(0.3, rel=0.1)
-    assert 3.2 < prior.df < 4.6
-    assert fit_prior(np.array([0.3, 0.3]), np.array([2, 2])).df == 0
+    variances = np.tile(true * rng.chisquare(2, 5000) / 2, (3, 1))
+    variances[1, 1000:] = variances[2, 2:] = np.nan
+    prior = fit_prior(variances, np.full(5000, 2))
+    assert prior.variance[0] == pytest.approx(0.3, rel=0.1)
+    assert 3.2 < prior.df[0] < 4.6 and prior.df[2] == 0
+    alone = fit_prior(variances[:1, :1000], np.full(1000, 2))
+    assert (prior.variance[1], prior.df[1]) == pytest.approx((*alone.variance, *alone.df))
 
 
 def profile_p(values, treated):

@@ -1,5 +1,6 @@
 """Which replicates are compared with which, and why some cannot be."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from protloc.stats.contrasts import Contrast, additive_residuals, make_contrast
-from protloc.stats.replicates import WHOLE_COURSE, Replicates
+from protloc.stats.replicates import LEVEL, WHOLE_COURSE, Replicates
 
 CONFOUNDED = "It shares no plate with its control, so a move cannot be told from a plate effect."
 ONE_REPLICATE = (
@@ -39,63 +40,72 @@ class Comparison:
     #: From all conditions of the protein at this time.
     residuals: np.ndarray
     residual_df: int
+    residual_variance: np.ndarray
     #: Why it has no p-value; empty if it has one.
     obstacle: str
 
 
-def time_points(replicates: Replicates, control: str) -> Iterator[tuple[float, pd.DataFrame]]:
-    """Each time's treated replicates, with each protein's controls from the nearest time."""
-    table = replicates.table
-    controls = table[table["condition"] == control]
-    for time, treated in table[table["condition"] != control].groupby("time"):
-        usable = controls[(controls["time"] == WHOLE_COURSE) == (time == WHOLE_COURSE)]
-        gap = (usable["time"] - (0 if time == WHOLE_COURSE else time)).abs()
-        nearest = usable.loc[gap.groupby(usable["protein"]).idxmin(), ["protein", "time"]]
-        matched = usable["time"] == usable["protein"].map(nearest.set_index("protein")["time"])
-        yield time, pd.concat([usable[matched], treated])
+def comparisons(replicates: Replicates, control: str) -> Iterator[tuple[bool, list[Comparison]]]:
+    """The comparisons of each time point, if it has any, and whether they are paired.
 
-
-def comparisons(
-    replicates: Replicates, time: float, table: pd.DataFrame, control: str, paired: bool
-) -> list[Comparison]:
-    """The comparisons of one time point.
-
-    Blocks are plates or, if `paired`, the replicate names that conditions share within a plate.
+    Blocks are plates or, if paired, the replicate names that conditions share within a plate.
     Only the comparisons which that pairing changes are then given.
     """
-    all_indices = table.index.to_numpy()
-    all_plates = table.groupby("plate").ngroup().to_numpy()
-    all_blocks = table.groupby(["plate", "replicate"]).ngroup().to_numpy() if paired else all_plates
-    all_groups = table.groupby(["condition", "dose"]).ngroup().to_numpy()
-    conditions, doses = table["condition"].to_numpy(), table["dose"].to_numpy()
-    found = []
-    for protein, own in table.groupby("protein").indices.items():
-        indices, blocks, groups = all_indices[own], all_blocks[own], all_groups[own]
-        is_control = conditions[own] == control
-        if not is_control.any() or (paired and len(set(blocks)) == len(blocks)):
-            continue
-        weights = replicates.weights[indices]
+    table = replicates.table
+    plates, pairs, all_groups = (
+        table.groupby(keys).ngroup().to_numpy()
+        for keys in (["plate"], ["plate", "replicate"], ["condition", "dose"])
+    )
+    levels = list(table[LEVEL].itertuples(index=False, name=None))
+    all_controls = (table["condition"] == control).to_numpy()
+
+    def of_protein(indices: np.ndarray, paired: bool) -> Iterator[Comparison]:
+        blocks, groups = (pairs if paired else plates)[indices], all_groups[indices]
+        if paired and len(set(blocks)) == len(blocks):
+            return
+        is_control, weights = all_controls[indices], replicates.weights[indices]
         residuals, df = additive_residuals(replicates.means[indices], groups, blocks, weights)
         if len(residuals) > residuals.shape[1]:
             residuals = np.asarray(np.linalg.qr(residuals, mode="r"))
+        variance = (residuals**2).sum(axis=0) / max(df, 1)
         for group in np.unique(groups[~is_control]):
             treated = groups == group
             used, obstacle = _usable(treated, is_control, blocks)
-            if paired and (obstacle or len(set(blocks[used])) == len(set(all_plates[own][used]))):
+            own = indices[used]
+            if paired and (obstacle or len(set(blocks[used])) == len(set(plates[own]))):
                 continue
             within = blocks[used] * (obstacle != CONFOUNDED)
             contrast = make_contrast(treated[used], within, weights[used])
-            first = own[treated.argmax()]
-            level = (protein, conditions[first], doses[first], time)
-            found.append(
-                Comparison(level, indices[used], treated[used], contrast, residuals, df, obstacle)
-            )
-    return found
+            level = levels[indices[treated.argmax()]]
+            yield Comparison(level, own, treated[used], contrast, residuals, df, variance, obstacle)
+
+    for proteins in _time_points(table, all_controls):
+        for paired in (False, True):
+            if found := [each for indices in proteins for each in of_protein(indices, paired)]:
+                yield paired, found
+
+
+def _time_points(table: pd.DataFrame, is_control: np.ndarray) -> list[list[np.ndarray]]:
+    """By time and protein: the indices of its controls from the nearest time, then its treated."""
+    controls: dict[tuple[str, bool], dict[float, np.ndarray]] = defaultdict(dict)
+    treated = []
+    groups = table.groupby(["time", "protein", is_control]).indices
+    for (time, protein, are_controls), indices in sorted(groups.items()):
+        if are_controls:
+            controls[protein, time == WHOLE_COURSE][time] = indices
+        else:
+            treated.append((time, protein, indices))
+    found = defaultdict(list)
+    for time, protein, indices in treated:
+        if own := controls.get((protein, time == WHOLE_COURSE)):
+            nearest = time if time in own else min(own, key=lambda other: abs(other - time))
+            found[time].append(np.concatenate([own[nearest], indices]))
+    return list(found.values())
 
 
 def _usable(treated: np.ndarray, control: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, str]:
     """The replicates in blocks that hold both groups, and what keeps them from being tested."""
-    shared = np.isin(blocks, blocks[treated]) & np.isin(blocks, blocks[control])
+    shared = (np.bincount(blocks, treated) * np.bincount(blocks, control))[blocks] > 0
     if not shared.any():
         return treated | control, CONFOUNDED
     fewest = min((treated & shared).sum(), (control & shared).sum())

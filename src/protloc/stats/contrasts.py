@@ -12,7 +12,10 @@ class Contrast:
     coefficients: np.ndarray
     #: The effect's variance, were a replicate of weight 1 to have variance 1.
     unit_variance: float
-    #: Values into residuals, scaled so that their squares sum to the HC2 variance of the effect.
+    #: The square roots of the weights, and an orthonormal basis of the design scaled by them.
+    root: np.ndarray
+    basis: np.ndarray
+    #: With these weights, the squared residuals sum to the HC2 variance of the effect.
     sandwich: np.ndarray
     #: That variance's degrees of freedom (Bell and McCaffrey 2002); 0 if there are no residuals.
     df: float
@@ -22,28 +25,29 @@ class Contrast:
 
     def variance(self, values: np.ndarray) -> np.ndarray:
         """Does not assume equal variances. With one block and equal weights it is Welch's."""
-        return ((self.sandwich @ values) ** 2).sum(axis=0)
+        scaled = (self.root * values.T).T
+        return self.sandwich @ (scaled - self.basis @ (self.basis.T @ scaled)) ** 2
 
 
 def make_contrast(treated: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> Contrast:
-    """At least one block must hold both treated and control replicates."""
+    """At least one block must hold both treated and control replicates.
+
+    No matrix of replicates by replicates is made, since a screen may have thousands of controls.
+    """
     root = np.sqrt(weights)
-    same = blocks[:, None] == blocks
-    within = np.eye(len(root)) - same * np.outer(root, root) / (same @ weights)
-    direction = within @ (root * treated)
+    members = blocks[:, None] == np.unique(blocks)
+    of_blocks = members * root[:, None] / np.sqrt(weights @ members)
+    direction = root * treated - of_blocks @ (root * treated @ of_blocks)
     information = direction @ direction
-    residual = within - np.outer(direction, direction) / information
-    freedom = np.diag(residual)
-    scale = np.divide(
-        np.abs(direction) / information,
-        np.sqrt(np.abs(freedom)),
-        out=np.zeros(len(root)),
-        where=freedom > 1e-9,
+    basis = np.column_stack([of_blocks, direction / np.sqrt(information)])
+    freedom = 1 - (basis**2).sum(axis=1)
+    sandwich = np.divide(
+        (direction / information) ** 2, freedom, out=np.zeros(len(root)), where=freedom > 1e-9
     )
-    scaled = scale[:, None] * residual
-    form = scaled @ scaled.T
-    df = np.trace(form) ** 2 / (form**2).sum() if scale.any() else 0.0
-    return Contrast(direction * root / information, 1 / information, scaled * root, df)
+    # The sum of squares of the quadratic form, whose trace is `sandwich @ freedom`.
+    squares = sandwich**2 @ (2 * freedom - 1) + ((basis.T * sandwich @ basis) ** 2).sum()
+    df = (sandwich @ freedom) ** 2 / squares if sandwich.any() else 0.0
+    return Contrast(direction * root / information, 1 / information, root, basis, sandwich, df)
 
 
 def additive_residuals(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from protloc.stats.comparisons import Comparison, comparisons, time_points
+from protloc.stats.comparisons import Comparison, comparisons
 from protloc.stats.moderation import fit_prior, p_beyond
 from protloc.stats.replicates import LEVEL, Replicates
 from protloc.stats.rotation import rotation_p
@@ -44,29 +44,26 @@ def _effects(
     cannot say, so both are tested, and the better p-value is later corrected for two tests.
     """
     brightness = replicates.table["brightness"].to_numpy()
-    parts = []
+    records, results = [], []
     # Time points are tested apart: they show the same wells again, and say nothing new of variance.
-    for time, table in time_points(replicates, control):
-        for paired in (False, True):
-            found = comparisons(replicates, time, table, control, paired)
-            if not found:
-                continue
-            records = pd.DataFrame([each.level for each in found], columns=LEVEL).assign(
-                paired=paired,
-                n_replicates=[each.treated.sum() for each in found],
-                n_control=[(~each.treated).sum() for each in found],
-                brightness=np.nan_to_num([e.contrast.effect(brightness[e.indices]) for e in found]),
-                note=[each.obstacle for each in found],
-            )
-            sizes = map(margins, records["protein"], records["condition"])
-            results = test(replicates, found, np.array(list(sizes)))
-            records = records.loc[records.index.repeat(len(names))].assign(
-                measure=names * len(found), **{key: each.ravel() for key, each in results.items()}
-            )
-            records.loc[records["note"] != "", ["se", "df", "p"]] = np.nan
-            # With one degree of freedom the paired test finds nothing, and doubles the other's p.
-            parts.append(records[records["df"] > 1.9] if paired else records)
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    for paired, found in comparisons(replicates, control):
+        results.append(test(replicates, found, np.array([margins(*e.level[:2]) for e in found])))
+        for each in found:
+            counts = np.count_nonzero(each.treated), np.count_nonzero(~each.treated)
+            brighter = each.contrast.effect(brightness[each.indices])
+            records.append((*each.level, paired, *counts, brighter, each.obstacle))
+    if not records:
+        return pd.DataFrame()
+    columns = [*LEVEL, "paired", "n_replicates", "n_control", "brightness", "note"]
+    levels = pd.DataFrame(records, columns=columns)
+    levels["brightness"] = np.nan_to_num(levels["brightness"])
+    effects = levels.loc[levels.index.repeat(len(names))].assign(
+        measure=names * len(levels),
+        **{key: np.concatenate([each[key].ravel() for each in results]) for key in results[0]},
+    )
+    effects.loc[effects["note"] != "", ["se", "df", "p"]] = np.nan
+    # With one degree of freedom the paired test finds nothing, and doubles the other's p.
+    return effects[~effects["paired"] | (effects["df"] > 1.9)].reset_index(drop=True)
 
 
 def _moderated_t(
@@ -82,12 +79,8 @@ def _moderated_t(
     screen_df = sum({each.level[0]: each.residual_df for each in found}.values())
 
     informative = (own > _LEAST_SE**2) & np.array([[not each.obstacle] for each in found])
-    priors = [
-        fit_prior((variances / unit[:, 0])[usable], own_df[usable, 0])
-        for variances, usable in zip(own.T, informative.T, strict=True)
-    ]
-    prior_df = np.array([prior.df for prior in priors])
-    prior_variance = unit * [prior.variance for prior in priors]
+    prior = fit_prior(np.where(informative, own / unit, np.nan).T, own_df[:, 0])
+    prior_df, prior_variance = prior.df, unit * prior.variance
     shared = (prior_df * prior_variance + own_df * own) / (prior_df + own_df)
     floors = [np.maximum(_pooled_variance(e), _sampling_variance(replicates, e)) for e in found]
     se = np.sqrt(np.maximum.reduce([own, shared, np.array(floors)])).clip(_LEAST_SE)
@@ -144,13 +137,12 @@ def _rms(values: np.ndarray) -> float:
 
 def _pooled_variance(each: Comparison) -> np.ndarray:
     """The effect's variance, if all conditions of the protein vary alike."""
-    squares = (each.residuals**2).sum(axis=0)
-    return squares / max(each.residual_df, 1) * each.contrast.unit_variance
+    return each.residual_variance * each.contrast.unit_variance
 
 
 def _sampling_variance(replicates: Replicates, each: Comparison) -> np.ndarray:
     """What the draw of cells alone adds to the effect. Replicates agree better only by luck."""
-    counts = replicates.table["n_cells"].to_numpy()[each.indices]
+    counts = replicates.n_cells[each.indices]
     factors = each.contrast.coefficients**2 / counts
     variance = np.zeros(len(replicates.names))
     for side in (each.treated, ~each.treated):

@@ -14,33 +14,40 @@ _LEAST_VARIANCES = 3
 
 @dataclass(frozen=True)
 class Prior:
-    """A scaled inverse chi-squared distribution of true variances."""
+    """Scaled inverse chi-squared distributions of true variances, one for each measure."""
 
-    variance: float
-    df: float
+    variance: np.ndarray
+    df: np.ndarray
 
 
 def fit_prior(variances: np.ndarray, dfs: np.ndarray) -> Prior:
-    """Fit positive sample variances by maximum likelihood.
+    """Fit each row of positive sample variances by maximum likelihood, passing over NaN.
 
     The prior's degrees of freedom are a standard error below their estimate, so a small or uneven
     screen lends little.
     """
-    if len(variances) < _LEAST_VARIANCES:
-        return Prior(0.0, 0.0)
-    prior_dfs = _PRIOR_DFS[:, None]
-    scales = np.full_like(prior_dfs, np.median(variances))
+    prior = Prior(*np.zeros((2, len(variances))))
+    enough = np.count_nonzero(~np.isnan(variances), axis=1) >= _LEAST_VARIANCES
+    if not enough.any():
+        return prior
+    # The axes are the measure, the prior's degrees of freedom and the sample.
+    variances, prior_dfs = variances[enough, None], _PRIOR_DFS[:, None]
+    known = ~np.isnan(variances)
+    scales = np.nanmedian(variances, axis=2, keepdims=True)
+    shares = (prior_dfs + dfs) * known / known.sum(axis=2, keepdims=True)
+    squares = dfs * np.where(known, variances, 1)
     for _ in range(40):
-        precisions = (prior_dfs + dfs) / (prior_dfs * scales + dfs * variances)
-        scales = 1 / precisions.mean(axis=1, keepdims=True)
-    ratios = dfs * variances / (prior_dfs * scales)
+        scales = 1 / (shares / (prior_dfs * scales + squares)).sum(axis=2, keepdims=True)
+    ratios = squares / (prior_dfs * scales)
     likelihood = (
         dfs / 2 * np.log(ratios)
         - (dfs + prior_dfs) / 2 * np.log1p(ratios)
         - betaln(dfs / 2, prior_dfs / 2)
-    ).sum(axis=1)
-    chosen = np.argmax(likelihood >= likelihood.max() - _LIKELIHOOD_DROP)
-    return Prior(float(scales[chosen, 0]), float(_PRIOR_DFS[chosen]))
+    ).sum(axis=2, where=known)
+    chosen = (likelihood >= likelihood.max(axis=1, keepdims=True) - _LIKELIHOOD_DROP).argmax(axis=1)
+    prior.variance[enough] = scales[np.arange(len(chosen)), chosen, 0]
+    prior.df[enough] = _PRIOR_DFS[chosen]
+    return prior
 
 
 def p_beyond(effect: np.ndarray, se: np.ndarray, df: np.ndarray, margin: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,10 @@ class Replicates:
     squares: np.ndarray
     #: Inversely proportional to the variance of a replicate's means.
     weights: np.ndarray
+
+    @cached_property
+    def n_cells(self) -> np.ndarray:
+        return self.table["n_cells"].to_numpy()
 
     def frame(self) -> pd.DataFrame:
         return self.table.join(pd.DataFrame(self.means, columns=list(self.names)))
