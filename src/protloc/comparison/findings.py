@@ -1,7 +1,9 @@
 """What `compare` found, as its sentences, plots and report take it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -9,6 +11,7 @@ import pandas as pd
 from protloc.comparison.design import TIME_LABELS
 from protloc.core.cells import Unit
 from protloc.stats.changes import AMOUNT
+from protloc.stats.comparisons import Sides
 from protloc.stats.replicates import WHOLE_COURSE
 
 #: A row of one of the tables.
@@ -53,17 +56,43 @@ class Findings:
         """Those whose change is a move."""
         return self.changes.loc[self.changes["kind"] != AMOUNT, "measure"].unique().tolist()
 
-    def of(self, table: pd.DataFrame, move: Record) -> pd.DataFrame:
-        """A table's records about one protein and condition."""
-        return table[
-            (table["protein"] == move["protein"]) & (table["condition"] == move["condition"])
+    def changes_of(self, move: Record) -> list[Record]:
+        """Each measure's change for one protein and condition."""
+        return self._changes[move["protein"], move["condition"]]
+
+    def curves_of(self, move: Record) -> pd.DataFrame:
+        doses = self.doses
+        return doses[
+            (doses["protein"] == move["protein"]) & (doses["condition"] == move["condition"])
         ]
 
-    def replicates_of(self, change: Record) -> pd.DataFrame:
-        """All values of its measure: the means over time if it is of those, or else the rest."""
-        values = self.replicates
-        is_alike = (values["time"] == WHOLE_COURSE) == (change["time"] == WHOLE_COURSE)
-        return values[is_alike & (values["measure"] == change["measure"])]
+    def cells_of(self, change: Record) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The control's and the treated."""
+        return self._cells.of(change)
+
+    def replicates_of(self, change: Record) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The two sides' values: the means over time if it is of those, or else the rest."""
+        return self._replicates[change["measure"], change["time"] == WHOLE_COURSE].of(change)
+
+    @cached_property
+    def _changes(self) -> dict[tuple[str, str], list[Record]]:
+        found = defaultdict(list)
+        for change in self.changes.to_dict("records"):
+            found[change["protein"], change["condition"]].append(change)
+        return found
+
+    @cached_property
+    def _cells(self) -> Sides:
+        return Sides(self.cells, self.control)
+
+    @cached_property
+    def _replicates(self) -> dict[Any, Sides]:
+        groups = self.replicates.groupby(["measure", self.replicates["time"] == WHOLE_COURSE])
+        return {key: Sides(values, self.control) for key, values in groups}
+
+    @cached_property
+    def _has_times(self) -> bool:
+        return bool(self.cells["time"].any())
 
     def level(self, record: Record) -> str:
         """The dose and time that a record is about, or ""."""
@@ -74,7 +103,7 @@ class Findings:
         time = ""
         if record["time"] == WHOLE_COURSE:
             time = "mean over time"
-        elif pd.notna(record["time"]) and self.cells["time"].any():
+        elif pd.notna(record["time"]) and self._has_times:
             number, symbol = f"{record['time']:g}", _TIME_SYMBOLS.get(self.time_label)
             time = f"{number} {symbol}" if symbol else f"{self.time_label} {number}"
         return ", ".join(filter(None, [dose, time]))

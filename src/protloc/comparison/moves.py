@@ -1,13 +1,16 @@
 """The direction of each change, and the reason why some could not be measured."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
 from protloc.comparison.design import Design
 from protloc.core.locations import NO_SIGNAL, UNKNOWN
 from protloc.stats.changes import AMOUNT, CANDIDATE, PATTERN, RATIO, SCORE_PREFIX, SCORES, kind_of
-from protloc.stats.comparisons import cells_of
+from protloc.stats.comparisons import Sides
 from protloc.stats.correlations import COLUMNS, state_correlations
+from protloc.stats.replicates import LEVEL
 
 CHANGE_COLUMNS = [
     *("protein", "condition", "measure", "effect", "ci_low", "ci_high", "p", "q", "n_replicates"),
@@ -84,42 +87,43 @@ def with_directions(changes: pd.DataFrame) -> pd.DataFrame:
 
 def moves_table(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> pd.DataFrame:
     """A row for each protein and condition, hits first. `cells` are those that count."""
-    by_protein = dict(iter(cells.groupby("protein")))
+    column = "predicted" if any(name.startswith(SCORE_PREFIX) for name in cells) else "compartment"
+    calls = cells[column].replace(["", NO_SIGNAL], UNKNOWN)
+    sides = Sides(cells[[*LEVEL, "plate"]].assign(call=calls), control)
+    candidates = defaultdict(list)
+    for change in changes[changes["kind"] != AMOUNT].to_dict("records"):
+        candidates[change["protein"], change["condition"]].append(change)
     records = []
-    for _, own in changes[changes["kind"] != AMOUNT].groupby(CANDIDATE, sort=False):
+    for own in candidates.values():
         # Without a p-value, the first measure that has an effect is reported.
-        own = own.assign(blank=own["effect"].isna()).sort_values(["q", "blank"], kind="stable")
-        move = own.iloc[0].to_dict() | {"control_call": "", "treated_call": ""}
-        if not move["blank"]:
-            move |= _main_change(own, by_protein[move["protein"]], control)
-        records.append(move | {"rank": own["q"].min()})
+        best = min(own, key=lambda each: (np.fmin(each["q"], np.inf), pd.isna(each["effect"])))
+        move = best | {"control_call": "", "treated_call": ""}
+        if pd.notna(best["effect"]):
+            move |= _main_change(own, best, sides)
+        records.append(move | {"rank": best["q"]})
     moves = pd.DataFrame(records).reindex(columns=[*MOVE_COLUMNS, "rank"])
     return moves.sort_values("rank", kind="stable", ignore_index=True)[MOVE_COLUMNS]
 
 
-def _main_change(changes: pd.DataFrame, cells: pd.DataFrame, control: str) -> dict:
+def _main_change(changes: list[dict], best: dict, sides: Sides) -> dict:
     """The most specific change: a location, the nuclear ratio, another measurement, the profile."""
-    moved = changes[changes["moved"]]
-    scores = moved[moved["kind"] == SCORES].sort_values("effect", key=abs, ascending=False)
-    for change in [
-        *scores[:1].to_dict("records"),
-        *moved[moved["kind"] == RATIO].to_dict("records"),
-        *moved[moved["kind"] == PATTERN].sort_index().to_dict("records"),
-    ]:
-        calls = _calls(cells, change, control)
+    scores, ratio, others = (
+        [change for change in changes if change["moved"] and change["kind"] == kind]
+        for kind in (SCORES, RATIO, PATTERN)
+    )
+    scores.sort(key=lambda change: (-abs(change["effect"]), change["q"]))
+    for change in [*scores[:1], *ratio, *others]:
+        calls = _calls(sides, change)
         # The scores of a pattern that the model does not know can differ, but they name nothing.
         if change["kind"] != SCORES or (
             (change["from"] or change["to"]) and UNKNOWN not in calls.values()
         ):
             return change | calls
-    change = changes.iloc[0].to_dict()
-    return change | _calls(cells, change, control) | {"from": "", "to": ""}
+    return best | _calls(sides, best) | {"from": "", "to": ""}
 
 
-def _calls(cells: pd.DataFrame, change: dict, control: str) -> dict[str, str]:
-    sides = cells_of(cells, change, control)
-    column = "predicted" if any(name.startswith(SCORE_PREFIX) for name in cells) else "compartment"
-    calls = [side[column].replace(["", NO_SIGNAL], UNKNOWN).mode()[0] for side in sides]
+def _calls(sides: Sides, change: dict) -> dict[str, str]:
+    calls = [side["call"].mode()[0] for side in sides.of(change)]
     return dict(zip(("control_call", "treated_call"), calls, strict=True))
 
 

@@ -43,11 +43,12 @@ def jpeg(image: np.ndarray, quality: int = 85) -> bytes:
 
 def jpeg_within(image: np.ndarray, most_bytes: float) -> bytes:
     """At the usual quality if that fits, or else coarser, and then smaller."""
-    content = jpeg(image)
-    while len(content) > most_bytes and min(image.shape[:2]) > 16:
-        options = [cv2.IMWRITE_JPEG_QUALITY, 55, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-        content = cv2.imencode(".jpg", image[..., ::-1], options)[1].tobytes()
-        image = cv2.resize(image, None, fx=0.85, fy=0.85, interpolation=cv2.INTER_AREA)
+    content, zoom = jpeg(image), 1.0
+    options = [cv2.IMWRITE_JPEG_QUALITY, 55, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    while len(content) > most_bytes and zoom * min(image.shape[:2]) > 16:
+        small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        content = cv2.imencode(".jpg", small[..., ::-1], options)[1].tobytes()
+        zoom *= min(max(0.95 * (most_bytes / len(content)) ** 0.6, 0.5), 0.9)
     return content
 
 

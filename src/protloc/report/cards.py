@@ -96,7 +96,7 @@ class CardPainter:
         labelled = cells[cells["user_label"] != ""] if "user_label" in cells else cells[:0]
         first = evenly_spaced(labelled, self.n_cells // 2)
         rest = spread_evenly(cells.drop(first.index), self.n_cells - len(first))
-        return [*first.to_dict("records"), *rest.to_dict("records")]
+        return cells.loc[[*first.index, *rest.index]].to_dict("records")
 
     def _white(self, cell: Mapping[str, Any]) -> float:
         return self.white if cell["compartment"] == NO_SIGNAL else -np.inf

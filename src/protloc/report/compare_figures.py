@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from protloc.comparison.findings import Findings, Record
@@ -36,14 +37,16 @@ VOLCANOES = {
 
 def shown_changes(findings: Findings, move: Record) -> list[Record]:
     """Those that the verdict rests on, the ratio, any tissue score, and the best read-out."""
-    changes = findings.of(findings.changes, move).dropna(subset="effect")
-    measured = changes[changes["kind"].isin([RATIO, PATTERN])]
+    changes = [change for change in findings.changes_of(move) if pd.notna(change["effect"])]
+    measured = [change for change in changes if change["kind"] in (RATIO, PATTERN)]
     names = [change["measure"] for change in evidence(findings, move)]
     names += [RATIO, *TISSUE_SCORES]
-    names += measured[measured["moved"]].nlargest(1, "z_prime")["measure"].tolist()
-    if RATIO not in set(measured["measure"]):
+    if moved := [change for change in measured if change["moved"]]:
+        best = max(moved, key=lambda change: np.fmax(change["z_prime"], -np.inf))
+        names.append(best["measure"])
+    by_measure = {change["measure"]: change for change in changes}
+    if RATIO not in by_measure:
         names.append("dispersion")
-    by_measure = {change["measure"]: change for change in changes.to_dict("records")}
     return [
         by_measure[name] for name in dict.fromkeys(names) if name in by_measure.keys() - {PROFILE}
     ]
@@ -51,8 +54,7 @@ def shown_changes(findings: Findings, move: Record) -> list[Record]:
 
 def example_cells(findings: Findings, move: Record, order: str) -> list[pd.DataFrame]:
     """The control's and the treated, from the whole range of a measure."""
-    sides = cells_of(findings.cells, move, findings.control)
-    return [spread_evenly(side.sort_values(order), GALLERY) for side in sides]
+    return [spread_evenly(side.sort_values(order), GALLERY) for side in findings.cells_of(move)]
 
 
 def move_figures(
@@ -98,10 +100,13 @@ def _superplot(run: Run, findings: Findings, change: Record, name: tuple[str, ..
     measure, names = change["measure"], _side_names(findings, change)
     values = findings.replicates_of(change)
     is_score = measure in TISSUE_SCORES
-    cells = findings.graded if is_score and findings.graded is not None else findings.cells
+    if is_score and findings.graded is not None:
+        cells = cells_of(findings.graded, change, findings.control)
+    else:
+        cells = findings.cells_of(change)
 
-    def both(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-        sides = zip(names, cells_of(table, change, findings.control), strict=True)
+    def both(tables: tuple[pd.DataFrame, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+        sides = zip(names, tables, strict=True)
         joined = pd.concat(side.assign(group=group) for group, side in sides)
         joined["replicate"] = _replicate_names(joined)
         return joined[["group", "replicate", *columns]].rename(columns={measure: "value"})
@@ -118,7 +123,7 @@ def _superplot(run: Run, findings: Findings, change: Record, name: tuple[str, ..
 
 
 def _doses(findings: Findings, change: Record, name: tuple[str, ...]) -> Iterator[Plot]:
-    curves = findings.of(findings.doses, change)
+    curves = findings.curves_of(change)
     for curve in curves[curves["measure"] == change["measure"]].to_dict("records"):
         series = dose_series(findings.replicates, {**curve, "dose": 0.0}, findings.control)
         if series["dose"].nunique() > 2 and (series["dose"] >= 0).all():
@@ -153,7 +158,7 @@ def _course(findings: Findings, change: Record, name: tuple[str, ...]) -> Iterat
 def _tracks(findings: Findings, change: Record, name: tuple[str, ...]) -> Iterator[Plot]:
     """Of the treated films, their baseline included."""
     cells, measure = findings.cells, change["measure"]
-    treated = cells_of(cells, change, findings.control)[1]
+    treated = findings.cells_of(change)[1]
     own = cells[cells["row"].isin(treated["row"])]
     yield from track_plots(
         name, own, measure, measure_name(measure, findings.unit), findings.time_label

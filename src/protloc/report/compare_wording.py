@@ -35,7 +35,7 @@ def measure_name(measure: str, unit: str) -> str:
 
 def amount(value: float, sign: str = "") -> str:
     """With two decimals, or none from 100 on."""
-    return "" if pd.isna(value) else f"{value:{sign},.{0 if abs(value) >= 100 else 2}f}"
+    return "" if pd.isna(value) else f"{value:{sign}z,.{0 if abs(value) >= 100 else 2}f}"
 
 
 def chance(value: float) -> str:
@@ -50,8 +50,8 @@ def pair_name(record: Record) -> str:
 
 def verdict(findings: Findings, move: Record) -> str:
     """What happened to a protein in a condition, without its name."""
-    changes = findings.of(findings.changes, move)
-    ratio = changes[changes["measure"] == RATIO].iloc[0]
+    changes = findings.changes_of(move)
+    ratio = next(change for change in changes if change["measure"] == RATIO)
     if move["moved"]:
         return _move(move, ratio, _telling(changes))
     if pd.notna(move["q"]):
@@ -66,12 +66,12 @@ def verdict(findings: Findings, move: Record) -> str:
     )
 
 
-def _telling(changes: pd.DataFrame) -> list[Record]:
+def _telling(changes: list[Record]) -> list[Record]:
     """The further measurements that moved, as far as each says something new, in their order."""
-    moved = changes[changes["moved"]]
-    has_shifted = (moved["kind"] == RATIO).any()
+    moved = [change for change in changes if change["moved"]]
+    has_shifted = any(change["kind"] == RATIO for change in moved)
     found: dict[str, Record] = {}
-    for change in moved[moved["kind"] == PATTERN].to_dict("records"):
+    for change in (each for each in moved if each["kind"] == PATTERN):
         name, before = change["measure"], change["control_mean"]
         after = before + change["effect"]
         is_idle = (
@@ -92,8 +92,8 @@ def _telling(changes: pd.DataFrame) -> list[Record]:
 
 def evidence(findings: Findings, move: Record) -> list[Record]:
     """The changes that a verdict rests on. A q-value is only shown beside its own measure."""
-    changes = findings.of(findings.changes, move)
-    by_measure = {change["measure"]: change for change in changes.to_dict("records")}
+    changes = findings.changes_of(move)
+    by_measure = {change["measure"]: change for change in changes}
     ratio, own = by_measure[RATIO], by_measure[move["measure"]]
     if not move["moved"]:
         return [ratio if ratio["n_replicates"] else own]
@@ -126,7 +126,7 @@ def _move(move: Record, ratio: Record, others: list[Record]) -> str:
 
 def _potency(findings: Findings, move: Record) -> str:
     """By the first measurement behind the verdict that has an EC50."""
-    curves = findings.of(findings.doses, move).dropna(subset="ec50").set_index("measure")
+    curves = findings.curves_of(move).dropna(subset="ec50").set_index("measure")
     for name in (change["measure"] for change in evidence(findings, move)):
         if name in curves.index:
             curve = curves.loc[[name]].iloc[0]
@@ -165,7 +165,7 @@ def dissent(findings: Findings, move: Record) -> str:
     stayed = unmoved_replicates(findings, change)
     if stayed.empty:
         return ""
-    cells = cells_of(findings.cells, change, findings.control)[1].merge(stayed)
+    cells = findings.cells_of(change)[1].merge(stayed)
     wells = cells[[*REPLICATE, "well"]].drop_duplicates()
     noun = "well" if len(wells) == len(stayed) and all(wells["well"]) else "replicate"
     names = (wells["plate"] + " " + wells[noun]).str.strip().unique().tolist()

@@ -5,7 +5,7 @@ import pandas as pd
 
 from protloc.comparison.findings import Findings, Record
 from protloc.stats.changes import RATIO
-from protloc.stats.comparisons import cells_of
+from protloc.stats.effects import PROFILE
 
 REPLICATE = ["plate", "replicate"]
 #: As shares of the median change: a replicate stayed below the first, and moved from the second.
@@ -18,13 +18,12 @@ LEAST_UNTESTED = 0.5
 
 def unmoved_replicates(findings: Findings, change: Record) -> pd.DataFrame:
     """The `plate` and `replicate` of each, where they are fewer than those that clearly moved."""
-    none = findings.replicates[:0][REPLICATE]
+    none = findings.replicates.iloc[:0][REPLICATE]
     if change["n_replicates"] < 3 or not (change["moved"] or change["measure"] == RATIO):
         return none
-    values = findings.replicates_of(change).dropna(subset="value")
-    if values.empty:
+    if change["measure"] == PROFILE:
         return none
-    controls, treated = cells_of(values, change, findings.control)
+    controls, treated = findings.replicates_of(change)
     usual = controls.groupby("plate")["value"].mean()
     shifts = treated["value"] - treated["plate"].map(usual)
     spread = controls.groupby("plate")["value"].var().mean() ** 0.5

@@ -1,5 +1,7 @@
 """Choosing the fields and cells that a report shows, and drawing them."""
 
+import base64
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -25,6 +27,7 @@ from protloc.io.rendering import (
     render_puncta,
 )
 from protloc.measurement.puncta import counted_circles
+from protloc.report.figures.files import Plot
 from protloc.report.page import Run
 
 MAX_FIELDS, FIELD_BYTES = 9, 180_000
@@ -130,7 +133,11 @@ def _channels(field: Field) -> list[dict[str, str]]:
 
 
 def with_thumbnails(
-    run: Run, *tables: pd.DataFrame, among: pd.DataFrame | None = None, with_puncta: bool = False
+    run: Run,
+    *tables: pd.DataFrame,
+    among: pd.DataFrame | None = None,
+    with_puncta: bool = False,
+    most_bytes: float = np.inf,
 ) -> list[list[dict[str, Any]]]:
     """Each table's records from `cells.csv`, with a `thumbnail` and a `name`. A field is read once.
 
@@ -151,9 +158,24 @@ def with_thumbnails(
                 if with_puncta
                 else render_cell(*seen, cell["cell"], own_white)
             )
-            cell["thumbnail"] = data_uri(jpeg(image))
+            cell["thumbnail"] = data_uri(jpeg_within(image, most_bytes))
             cell["name"] = field_name(run, row, series, frame, last.loc[row])
     return [[cell for cell in each if "thumbnail" in cell] for each in lists]
+
+
+def preview(plot: Plot, most_bytes: float) -> Plot:
+    """For a page: with a montage's lossless pixels as JPEG, if they take more bytes than this."""
+
+    def compress(match: re.Match[bytes]) -> bytes:
+        png = np.frombuffer(base64.b64decode(match[1]), np.uint8)
+        if len(png) <= most_bytes:
+            return match[0]
+        image = cv2.cvtColor(cv2.imdecode(png, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        return data_uri(jpeg_within(image, most_bytes)).encode()
+
+    if plot.name[-1] != "montage":
+        return plot
+    return replace(plot, svg=re.sub(rb'data:image/png;base64,([^"]+)', compress, plot.svg))
 
 
 def render_attention(protein: np.ndarray, heat: np.ndarray) -> np.ndarray:

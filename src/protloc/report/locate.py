@@ -21,7 +21,7 @@ from protloc.report import wording
 from protloc.report.cards import MAX_CARDS, CardPainter
 from protloc.report.compare_wording import amount
 from protloc.report.figures.files import Plot
-from protloc.report.galleries import from_many_images, outlined_fields, with_thumbnails
+from protloc.report.galleries import from_many_images, outlined_fields, preview, with_thumbnails
 from protloc.report.histograms import histogram
 from protloc.report.locate_answers import CARD_CELLS, answers, cells_behind
 from protloc.report.outlines import RATIO_LABEL, flag_counts
@@ -30,6 +30,7 @@ from protloc.report.similarities import Similarities
 
 GALLERY = 6
 MAX_GALLERIES = 14
+MONTAGE_BYTES = 250_000
 
 
 def write_locate_report(
@@ -85,7 +86,7 @@ def write_locate_report(
         is_scored="n_scored" in images,
         cutoffs=GRADE_CUTOFFS,
         grade_colours=GRADE_COLOURS,
-        figures=figures,
+        figures=[preview(plot, MONTAGE_BYTES) for plot in figures],
         is_film=run.unit == "cell" and bool((frames["frame"] > 1).any()),
         puncta=_puncta(run, cells),
         galleries=_galleries(run, cells, list(counts.index[:MAX_GALLERIES]) * has_calls),

@@ -66,8 +66,8 @@ def templates() -> Environment:
     )
 
 
-def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> None:
-    """Fill a template, which extends `base.html`."""
+def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) -> int:
+    """Fill a template, which extends `base.html`. Gives the page's size in bytes."""
     environment = templates()
     environment.filters |= {
         "percent": percent,
@@ -87,3 +87,4 @@ def write_page(template: str, run: Run, images: pd.DataFrame, **context: Any) ->
     page = environment.get_template(template).render(skipped=skipped, n_rows=len(images), **context)
     with atomic_path(run.path) as partial:
         partial.write_text(page, "utf-8")
+    return run.path.stat().st_size

@@ -116,14 +116,29 @@ def cells_of(
     cells: pd.DataFrame, level: Mapping[str, Any], control: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The control's and the treated cells, or replicates, behind a level's comparison."""
-    own = cells[cells["protein"] == level["protein"]]
-    controls = own[own["condition"] == control]
-    treated = own[(own["condition"] == level["condition"]) & (own["dose"] == level["dose"])]
+    own, times = (cells["protein"] == level["protein"]).to_numpy(), cells["time"].to_numpy()
+    controls = own & (cells["condition"] == control).to_numpy()
+    treated = own & (cells["condition"] == level["condition"]).to_numpy()
+    treated &= cells["dose"].to_numpy() == level["dose"]
     if level["time"] != WHOLE_COURSE:
-        treated = treated[treated["time"] == level["time"]]
-        nearest = controls["time"].sort_values().sub(level["time"]).abs().idxmin()
-        controls = controls[controls["time"] == controls["time"][nearest]]
-    shared = set(controls["plate"]) & set(treated["plate"])
-    if not shared:
-        return controls, treated
-    return controls[controls["plate"].isin(shared)], treated[treated["plate"].isin(shared)]
+        treated &= times == level["time"]
+        taken = np.unique(times[controls])
+        controls &= times == taken[np.abs(taken - level["time"]).argmin()]
+    plates = pd.factorize(cells["plate"])[0]
+    shared = np.isin(plates, np.intersect1d(plates[controls], plates[treated]))
+    if not shared.any():
+        return cells[controls], cells[treated]
+    return cells[controls & shared], cells[treated & shared]
+
+
+class Sides:
+    """`cells_of` for each of a screen's comparisons, without searching the whole table for each."""
+
+    def __init__(self, cells: pd.DataFrame, control: str) -> None:
+        self._cells, self._control = cells, control
+        self._indices = cells.groupby(["protein", "condition"]).indices
+
+    def of(self, level: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        keys = ((level["protein"], name) for name in (self._control, level["condition"]))
+        own = np.concatenate([self._indices.get(key, np.zeros(0, int)) for key in keys])
+        return cells_of(self._cells.take(own), level, self._control)
