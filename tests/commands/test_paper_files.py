@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 import protloc
+from protloc.comparison.imaging_check import ImagingCheck
 from protloc.io.tables import read_csv
 
 SIDE, PIXEL = 240, 0.4
@@ -143,3 +144,19 @@ def test_a_film_gets_traces_of_its_cells(tmp_path):
     assert traces.groupby("track").size().tolist() == [4] * 9
     assert course["time"].tolist() == [0, 2, 4, 6]
     assert course["value"].tolist() == pytest.approx([0, 0, 6, 12], abs=1.2)
+
+
+def test_a_full_page_has_coarser_montages_and_fewer_details_but_all_files(tmp_path, monkeypatch):
+    for name, value in {"DETAIL_BYTES": 20_000, "PAGE_BYTES": 0, "LEAST_DETAILED": 1}.items():
+        monkeypatch.setattr(f"protloc.report.compare.{name}", value)
+    monkeypatch.setattr(ImagingCheck, "_check", lambda *_: ({}, False))
+    protloc.compare(plate(DMSO=(0,), a=(12,), b=(10,)), tmp_path, control="DMSO")
+    page, files = (tmp_path / "report.html").read_text(), list(tmp_path.glob("*/*_montage.svg"))
+    assert page.count('<h2 id="figures-') == page.count("Its figures and tests") == 1
+    assert len(files) == 2 and all("image/png" in file.read_text() for file in files)
+    figures = map(base64.b64decode, re.findall(r'svg\+xml;base64,([^"]+)', page))
+    (pixels,) = re.findall(rb'image/jpeg;base64,([^"]+)', b"".join(figures))
+    image = cv2.imdecode(np.frombuffer(base64.b64decode(pixels), np.uint8), cv2.IMREAD_COLOR)
+    assert len(pixels) <= 10_000 * 4 / 3 + 4 and image.shape[1] == pytest.approx(
+        3 * len(image), 0.02
+    )

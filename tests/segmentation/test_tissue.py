@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from helpers.simulated_tissue import section
 from PIL import Image
 from skimage.data import immunohistochemistry
 
+from protloc.core.caching import caching
 from protloc.io.channels.unmixing import ihc_field
 from protloc.pipeline.segmented import Segmented
+from protloc.segmentation.tissue import map_tissue
 
 
 def described(picture, unit=None):
@@ -95,3 +98,18 @@ def test_ki67_is_nuclear_and_her2_is_on_the_membrane(data):
     for name in "ki67_00", "ki67_05", "ki67_08", "her2_18", "her2_20", "her2_23":
         table = described(np.asarray(Image.open(data / "ihc" / "images" / f"{name}.jpg")))
         assert table["compartment"][0] == ("nuclear" if "ki67" in name else "membrane")
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_section_is_searched_once_however_large(monkeypatch, is_cached):
+    monkeypatch.setattr("protloc.pipeline.cache.HELD_BYTES", 0)
+    field = ihc_field(section(0.31 + is_cached / 10, side=160)[0])
+    with (
+        patch("protloc.pipeline.tissue.map_tissue", wraps=map_tissue) as search,
+        caching(is_cached),
+    ):
+        assert Segmented(field, "image").table["n_scored"].tolist() == [16]
+        assert search.call_count == 1
+        field.channels["protein"][:] = 0
+        assert Segmented(field, "image").table["h_score"].tolist() == [0]
+        assert search.call_count == 2
