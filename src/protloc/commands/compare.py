@@ -26,6 +26,7 @@ from protloc.core.files import PathLike
 from protloc.core.locations import label_key
 from protloc.core.text import split_names
 from protloc.io.inputs import Input, open_input
+from protloc.io.open_files import keeping_files_open
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet, how_to_add_columns
 from protloc.model.model import Model
@@ -123,7 +124,7 @@ def compare(
     ['SIM1']
     """
     settings = Settings.of(locals())
-    with lock_folder(out), caching(out is not None):
+    with lock_folder(out), caching(out is not None), keeping_files_open():
         sheet = open_input(input, settings.read)
         name = _control_name(control, sheet)
         sheet, reading = with_folder_conditions(sheet, name)

@@ -16,6 +16,7 @@ from protloc.core.caching import caching
 from protloc.core.cells import Unit
 from protloc.core.files import PathLike
 from protloc.io.inputs import Input, open_input
+from protloc.io.open_files import keeping_files_open
 from protloc.io.options import Projection, Unmixing
 from protloc.io.sheets.sheet import Sheet
 from protloc.model.model import Model
@@ -126,7 +127,7 @@ def locate(
     9
     """
     settings = Settings.of(locals())
-    with lock_folder(out), caching(out is not None):
+    with lock_folder(out), caching(out is not None), keeping_files_open():
         return _locate(open_input(input, settings.read), out, model, settings)
 
 
@@ -140,7 +141,7 @@ def update_run(
     identity = run.record["identity"]
     settings = replace(run.settings, unit=identity["unit"], where=identity.get("where"))
     facts = {"first_finished": run.begun} | ({"taught_from": run.base} if is_retrained else {})
-    with lock_folder(run.path), caching(True):
+    with lock_folder(run.path), caching(True), keeping_files_open():
         run.check_unchanged()
         # Otherwise a row whose image has gone would lose its results.
         for number in run.cells["row"].unique():

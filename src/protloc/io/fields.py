@@ -16,10 +16,10 @@ from protloc.io.channels.layers import Layer, image_layers, role_layer
 from protloc.io.channels.named import MARKER, PROTEIN, check_proteins, in_order, names_in
 from protloc.io.channels.roles import parse_channels
 from protloc.io.channels.unmixing import ihc_field
-from protloc.io.formats.axes import join_z_planes, project, settle_axes, sharpest, split_positions
-from protloc.io.formats.files import open_image
+from protloc.io.formats.axes import join_z_planes, project, settle_axes, sharpest
 from protloc.io.formats.stack import Stack
 from protloc.io.masks import to_labels
+from protloc.io.open_files import open_fields
 from protloc.io.options import ReadOptions
 from protloc.io.projection import project_layers
 from protloc.io.sheets.columns import MASK_COLUMNS
@@ -54,7 +54,7 @@ def read_fields(
 
 def _open_files(row: Row, files: ExitStack) -> dict[Path, list[Stack]]:
     return {
-        path: split_positions(files.enter_context(open_image(path, row.arrays.get(path))))
+        path: files.enter_context(open_fields(path, row.arrays.get(path)))
         for path in dict.fromkeys(row.files.values())
     }
 

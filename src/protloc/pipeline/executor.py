@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from protloc.core.caching import caching, is_caching
 from protloc.core.progress import progress
+from protloc.io.open_files import keep_files_open, keeping_files_open
 from protloc.pipeline.settings import Settings
 
 Item = TypeVar("Item")
@@ -53,13 +54,13 @@ def map_rows(
         outcomes = _map_in_workers(work, iter(rows), jobs, if_fatal)
     else:
         outcomes = map(work, rows)
-    with _threads(1 if settings.jobs or jobs > 1 else None):
+    with _threads(1 if settings.jobs or jobs > 1 else None), keeping_files_open():
         yield from progress(outcomes, total, "Measuring")
 
 
 def _work_with_cache(work: Callable[[Item], Outcome], is_on: bool, row: Item) -> Outcome:
     """Workers use the cache only if the run does."""
-    with caching(is_on):
+    with caching(is_on), keeping_files_open():
         return work(row)
 
 
@@ -86,6 +87,7 @@ def _keep_freed_memory() -> None:
 
 def _start_worker() -> None:
     _keep_freed_memory()
+    keep_files_open()
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to answer.
 

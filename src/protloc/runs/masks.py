@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -20,6 +20,7 @@ from protloc.io.mask_files import MaskKind
 from protloc.io.sheets.sheet import Row
 
 KINDS: tuple[MaskKind, ...] = get_args(MaskKind)
+Reader = Callable[[int, int], tuple[Labels, Labels | None]]
 
 
 def mask_name(row: int, kind: MaskKind) -> str:
@@ -51,17 +52,28 @@ class MaskStore:
         return (self.folder / mask_name(row, kind)).is_file()
 
     def count_series(self, row: int) -> int:
-        with self._open(row, "cell") as tiff:
+        with self._check(row, "cell"), self._tiff(row, "cell") as tiff:
             return len(tiff.series)
 
     def read(self, row: int, series: int, frame: int) -> tuple[Labels, Labels | None]:
         """The cells and nuclei of one of a row's series at one time point, both counted from 0."""
+        with self.reader(row) as read:
+            return read(series, frame)
 
-        def page(kind: MaskKind) -> Labels:
-            with self._open(row, kind) as tiff:
-                return compact(tiff.asarray(key=frame, series=series))
+    @contextmanager
+    def reader(self, row: int) -> Iterator[Reader]:
+        """`read` for many of a row's fields, since opening a file lists all of its pages."""
+        with ExitStack() as files:
+            tiffs = {}
 
-        return page("cell"), page("nucleus") if self.has(row, "nucleus") else None
+            def page(kind: MaskKind, series: int, frame: int) -> Labels:
+                with self._check(row, kind):
+                    if kind not in tiffs:
+                        tiffs[kind] = files.enter_context(self._tiff(row, kind))
+                    return compact(tiffs[kind].asarray(key=frame, series=series))
+
+            has_nuclei = self.has(row, "nucleus")
+            yield lambda *at: (page("cell", *at), page("nucleus", *at) if has_nuclei else None)
 
     def outlines(self, row: Row, view: Field, unit: Unit) -> Cells:
         """Those of one of a row's fields, for drawing, which needs no scale."""
@@ -71,7 +83,7 @@ class MaskStore:
 
     def read_series(self, row: int, kind: MaskKind) -> list[Labels]:
         """Each series of a row: YX, or TYX for a film."""
-        with self._open(row, kind) as tiff:
+        with self._check(row, kind), self._tiff(row, kind) as tiff:
             stacks = [each.asarray(squeeze=False) for each in tiff.series]
             shapes = [each.keyframe.shape for each in tiff.series]
         films = [
@@ -79,13 +91,16 @@ class MaskStore:
         ]
         return [film if len(film) > 1 else film[0] for film in films]
 
-    @contextmanager
-    def _open(self, row: int, kind: MaskKind) -> Iterator[tifffile.TiffFile]:
+    def _tiff(self, row: int, kind: MaskKind) -> tifffile.TiffFile:
         path = self.folder and self.folder / mask_name(row, kind)
+        return tifffile.TiffFile(path or io.BytesIO(self._held[row, kind]))
+
+    @contextmanager
+    def _check(self, row: int, kind: MaskKind) -> Iterator[None]:
         try:
-            with tifffile.TiffFile(path or io.BytesIO(self._held[row, kind])) as tiff:
-                yield tiff
+            yield
         except (OSError, ValueError, LookupError, RuntimeError):
+            path = self.folder and self.folder / mask_name(row, kind)
             cause = "These outlines are missing or damaged"
             raise InputError(cause, "Run protloc into this folder again.", path) from None
 

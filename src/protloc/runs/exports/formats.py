@@ -21,7 +21,7 @@ from protloc.pipeline.calls import DESIGN_COLUMNS
 from protloc.runs.exports.anndata import require_anndata, write_anndata
 from protloc.runs.exports.geojson import Json, cell_object, outline, write_geojson
 from protloc.runs.feature_file import FEATURE_FILE, KEYS, read_features
-from protloc.runs.masks import MaskStore
+from protloc.runs.masks import MaskStore, Reader
 from protloc.runs.tables import TEXTS, changed_file
 
 #: Each format's files, within the result folder.
@@ -90,9 +90,9 @@ def export_geojson(
     by_row = cells.groupby("row").indices
     sheet, masks = Sheet(images, folder), MaskStore(folder)
 
-    def objects(row: int, series: int, own: pd.DataFrame) -> Iterator[Json]:
+    def objects(row: int, read: Reader, series: int, own: pd.DataFrame) -> Iterator[Json]:
         for frame, field in own.groupby("frame"):
-            labels, nuclei = masks.read(row, series, frame - 1)
+            labels, nuclei = read(series, frame - 1)
             found = dict(boxes(labels))
             if not found.keys() >= set(field["cell"]):
                 raise changed_file(folder / images.at[row - 1, "cell_mask_file"])
@@ -104,12 +104,11 @@ def export_geojson(
         row, own = index + 1, cells.iloc[by_row.get(index + 1, [])]
         stem = f"row{row:05d}_" + re.sub(r"[^\w.-]+", "_", Path(name).stem)[:50]
         count = masks.count_series(row)
-        if count == 1:
-            write_geojson(objects(row, 0, own), target / f"{stem}.geojson")
-            continue
-        for series in range(count):
-            path = target / f"{stem}_series{series + 1}.geojson"
-            write_geojson(objects(row, series, own[own["series"] == series + 1]), path)
+        with masks.reader(row) as read:
+            for series in range(count):
+                path = target / f"{stem}{f'_series{series + 1}' * (count > 1)}.geojson"
+                part = own[own["series"] == series + 1] if count > 1 else own
+                write_geojson(objects(row, read, series, part), path)
     return target
 
 
