@@ -66,7 +66,7 @@ def test_the_drawn_puncta_are_the_counted_ones():
     field = drawn.field(np.roll(drawn.cytosol(3) + 8 * spots, 4, axis=1), 200)
     row = measure(field).iloc[4]
     saved = Cells(drawn.cells, drawn.nuclei, "cell", np.nan)
-    circles = counted_circles(field, saved, row)
+    (circles,) = counted_circles(field, saved, [row])
     assert (row.shift_x, len(circles)) == (4, row.puncta_count)
     x, y = circles[:, :2].T.astype(int)
     assert (spots[y, x - 4] > 0.3).all()

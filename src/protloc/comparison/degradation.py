@@ -40,7 +40,10 @@ def differs(one: pd.Series, other: pd.Series, least: float = 0) -> bool:
 
 def with_channels(segmented: Segmented, channels: Mapping[Role, np.ndarray]) -> Field:
     changed = {role: image.astype(np.float32) for role, image in channels.items()}
-    return replace(segmented.field, channels={**segmented.field.channels, **changed})
+    field, cells = segmented.field, segmented.cells
+    if "nucleus" not in changed and cells.unit == "cell" and not field.stain.is_tissue:
+        field = replace(field, nucleus_mask=cells.nuclei)  # They would only be found again.
+    return replace(field, channels={**field.channels, **changed})
 
 
 def trials(dim: Sample, bright: Sample, factor: float, rng: np.random.Generator) -> Iterator[Trial]:

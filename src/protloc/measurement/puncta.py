@@ -5,7 +5,7 @@ which edges and fibres hardly raise. Noise and a mottled haze make dark spots as
 ones, while puncta make none, so the cell's dark spots say how strong a bright one must be.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import cv2
@@ -69,26 +69,29 @@ class Puncta:
         return np.column_stack([self.x, self.y, np.sqrt(self.area / np.pi)])[self.cell == cell]
 
 
-def find_puncta(field: Field, cells: Cells, cell: int | None = None) -> Puncta:
-    """The puncta of a field as it was read, once aligned. `cell` spares a large field some work."""
+def find_puncta(field: Field, cells: Cells, only: ArrayLike | None = None) -> Puncta:
+    """The puncta of a field as it was read, once aligned. `only` the patches with these ids."""
     found = [
         patch_puncta(patch, gaussian(despeckle(image), SIGMA), image)
         for patch in patches(cells)
-        if cell is None or cell in patch.ids
+        if only is None or np.isin(only, patch.ids).any()
         for image in [patch.cut(field.channels["protein"])]
     ]
     columns = ([getattr(each, column.name) for each in found] for column in fields(Puncta))
     return Puncta(*(np.concatenate(parts or [np.empty(0)]) for parts in columns))
 
 
-def counted_circles(field: Field, cells: Cells, row: Mapping[str, float]) -> np.ndarray:
-    """The `Puncta.circles` behind a row of `cells.csv`, in its field as it was read.
+def counted_circles(
+    field: Field, cells: Cells, rows: Sequence[Mapping[str, float]]
+) -> list[np.ndarray]:
+    """The `Puncta.circles` behind rows of `cells.csv`, in their one field as it was read.
 
-    `cells` are the saved masks, which lack the scale and the shift that the row has.
+    `cells` are the saved masks, which lack the scale and the shift that the rows have.
     """
-    cell, down, right = (int(row[name]) for name in ("cell", "shift_y", "shift_x"))
-    puncta = find_puncta(align(field, (down, right)), replace(cells, scale=row["scale"]), cell)
-    return puncta.circles(cell) + np.array([right, down, 0])
+    ids = [int(row["cell"]) for row in rows]
+    down, right = int(rows[0]["shift_y"]), int(rows[0]["shift_x"])
+    puncta = find_puncta(align(field, (down, right)), replace(cells, scale=rows[0]["scale"]), ids)
+    return [puncta.circles(cell) + np.array([right, down, 0]) for cell in ids]
 
 
 def despeckle(image: Image) -> Image:
@@ -162,7 +165,8 @@ class _Level:
     @staticmethod
     def of(smooth: Image, labels: Labels, nuclear: Mask, finer: "_Level | None") -> "_Level":
         labels, nuclear = np.ascontiguousarray(labels), np.ascontiguousarray(nuclear)
-        curvature, dark = _curvatures(smooth, labels, nuclear, labels.max())
+        curvature, dark = np.zeros(smooth.shape, np.float32), np.zeros((2 * labels.max() + 2, 3))
+        _curvatures(smooth, labels, nuclear, curvature, dark, np.zeros_like(curvature[0]))
         return _Level(smooth, labels, nuclear, curvature, dark, finer)
 
 
@@ -171,7 +175,7 @@ def _level_spots(level: _Level, black: float, noise: float, visible: np.ndarray)
     count, squares, brightness = level.dark.T
     usual = squares.sum() / max(count.sum(), 1)
     grain = np.maximum(np.sqrt((squares + PRIOR * usual) / (count + PRIOR)), WHITE * noise)
-    y, x = _peaks(level.curvature, level.labels, level.nuclear, FAINT * grain)
+    y, x = _peaks(level, FAINT * grain)
     is_bright = level.smooth[y, x] - black > visible[level.labels[y, x]]
     y, x = y[is_bright], x[is_bright]
     if not len(y):
@@ -199,6 +203,16 @@ def _level_spots(level: _Level, black: float, noise: float, visible: np.ndarray)
     )
     strengths = strength[keep], significance[keep]
     return np.column_stack([y[keep], x[keep], area, light, *strengths, down, right])
+
+
+def _peaks(level: _Level, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The local maxima in cells that are above their zone's `least`; of equal ones, the first."""
+    curvature, width = level.curvature, level.curvature.shape[1]
+    found = np.flatnonzero((curvature >= cv2.dilate(curvature, None)) & (curvature > least.min()))
+    values, owners = curvature.take(found), level.labels.take(found)
+    before = curvature.take(found - np.array([[1], [width - 1], [width], [width + 1]])).max(axis=0)
+    keep = (owners > 0) & (values > least[2 * owners + level.nuclear.take(found)])
+    return np.divmod(found[keep & (values > before)], width)
 
 
 def _is_isolated(rings: np.ndarray, height: np.ndarray, grain: np.ndarray) -> np.ndarray:
@@ -270,15 +284,13 @@ def _strongest(spots: np.ndarray) -> np.ndarray:
 
 @kernel(nogil=True)
 def _curvatures(
-    smooth: Image, labels: Labels, nuclear: Mask, count: int
-) -> tuple[Image, np.ndarray]:
-    """The weaker downward curvature in the cells, and sums over the pixels that curve upwards.
+    smooth: Image, labels: Labels, nuclear: Mask, curvature: Image, dark: np.ndarray, upward: Image
+) -> None:
+    """Fill in the weaker downward curvature, and sums over the cells' pixels that curve upwards.
 
     The sums are of 1, the squared weaker curvature and the image, in row 2 x label for a cell's
-    cytoplasm and in the next for its nucleus.
+    cytoplasm and in the next for its nucleus. `upward` is room for one row.
     """
-    curvature, dark = np.zeros(smooth.shape, np.float32), np.zeros((2 * count + 2, 3))
-    upward = np.zeros(smooth.shape[1], np.float32)
     half, quarter = np.float32(0.5), np.float32(0.25)
     for y in range(1, len(smooth) - 1):
         above, row, below, downward = smooth[y - 1], smooth[y], smooth[y + 1], curvature[y]
@@ -293,24 +305,5 @@ def _curvatures(
             if labels[y, x] > 0 and upward[x] > 0:
                 zone = 2 * labels[y, x] + nuclear[y, x]
                 dark[zone, 0] += 1
-                dark[zone, 1] += upward[x] ** 2
+                dark[zone, 1] += upward[x] * upward[x]
                 dark[zone, 2] += row[x]
-    return curvature, dark
-
-
-@kernel(nogil=True)
-def _peaks(
-    curvature: Image, labels: Labels, nuclear: Mask, least: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The local maxima in cells that are above their zone's `least`; of equal ones, the first."""
-    rows, columns, lowest = [], [], least.min()
-    for y in range(1, len(curvature) - 1):
-        for x in range(1, curvature.shape[1] - 1):
-            value = curvature[y, x]
-            if value > lowest and labels[y, x] and value > least[2 * labels[y, x] + nuclear[y, x]]:
-                before = max(curvature[y - 1, x - 1 : x + 2].max(), curvature[y, x - 1])
-                after = max(curvature[y + 1, x - 1 : x + 2].max(), curvature[y, x + 1])
-                if before < value >= after:
-                    rows.append(y)
-                    columns.append(x)
-    return np.array(rows, np.int64), np.array(columns, np.int64)

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import cv2
@@ -149,12 +150,15 @@ def with_thumbnails(
         return lists
     among = pd.DataFrame(wanted) if among is None else among
     last, white = among[FIELD].groupby("row").max(), signal_white(among)
-    for cell in wanted:
-        row, series, frame = (cell[key] for key in FIELD)
-        if seen := run.load_field(row, series, frame):
+    for (row, series, frame), group in groupby(wanted, lambda cell: [cell[key] for key in FIELD]):
+        if not (seen := run.load_field(row, series, frame)):
+            continue
+        own = list(group)
+        circles = counted_circles(*seen, own) if with_puncta else []
+        for n, cell in enumerate(own):
             own_white = white if cell["compartment"] == NO_SIGNAL else -np.inf
             image = (
-                render_puncta(*seen, cell["cell"], counted_circles(*seen, cell))
+                render_puncta(*seen, cell["cell"], circles[n])
                 if with_puncta
                 else render_cell(*seen, cell["cell"], own_white)
             )

@@ -28,23 +28,20 @@ def find_shift(protein: Image, nuclei: Labels, scale: float) -> tuple[int, int]:
     zoom = min(1, DIAMETER / scale)
     reach = max(round(REACH * scale * zoom), 2)
     margin = round((reach + 3) / zoom)
-    found = [(i, pad_box(box, margin, nuclei.shape), box) for i, box in boxes(nuclei)]
+    height, width = nuclei.shape
     whole = [
-        (i, padded)
-        for i, padded, box in found
-        if all(
-            p.stop - p.start == b.stop - b.start + 2 * margin
-            for p, b in zip(padded, box, strict=True)
-        )
+        (i, box)
+        for i, box in boxes(nuclei)
+        if min(box[0].start, box[1].start, height - box[0].stop, width - box[1].stop) >= margin
     ]
     if len(whole) < FEWEST_NUCLEI:
         return 0, 0
+    step = -(-len(whole) // MOST_NUCLEI)
+    chosen = [(i, pad_box(box, margin, nuclei.shape)) for i, box in whole[::step]]
     fits = np.array(
-        [
-            _fits(rescale(protein[box], zoom), rescale(nuclei[box] == i, zoom), reach)
-            for i, box in whole[:: -(-len(whole) // MOST_NUCLEI)]
-        ]
+        [_fits(rescale(protein[b], zoom), rescale(nuclei[b] == i, zoom), reach) for i, b in chosen]
     )
+    fits = np.abs(np.nan_to_num(fits))
     # Cells that do not show their nucleus fit nowhere, and have no say.
     fits = fits[fits.max(axis=(1, 2)) > LEAST_FIT]
     if len(fits) < FEWEST_NUCLEI:
@@ -78,10 +75,10 @@ def move_back(image: Image, shift: tuple[int, int]) -> Image:
 
 
 def _fits(protein: Image, nucleus: Image, reach: int) -> np.ndarray:
-    """For each shift, how well the protein's edges follow the nucleus's outline."""
+    """For each shift, the correlation of the protein's edges with the nucleus's outline."""
     edges, outline = (gaussian(each, 1) - gaussian(each, 2) for each in (protein, nucleus))
     template = outline[reach:-reach, reach:-reach]
-    return np.abs(np.nan_to_num(cv2.matchTemplate(edges, template, cv2.TM_CCOEFF_NORMED)))
+    return cv2.matchTemplate(edges, template, cv2.TM_CCOEFF_NORMED)
 
 
 def _vertex(before: float, top: float, after: float) -> float:

@@ -56,10 +56,14 @@ def fit_curve(
 
     target = centre(values)
     total = target @ target
+    # A curve has one value for each dose, so it is enough to work in the space that those span.
+    levels = np.unique(doses)
+    axes, effects = np.linalg.qr(centre(doses == levels[:, None]).T)
+    target = target @ axes
 
     def fit(log_ec50: np.ndarray, hill: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best amplitude and its squared error."""
-        shapes = centre(response(doses, np.exp(log_ec50)[..., None], hill[..., None]))
+        shapes = response(levels, np.exp(log_ec50)[..., None], hill[..., None]) @ effects.T
         along = shapes @ target
         amplitude = along / np.maximum(np.vecdot(shapes, shapes), 1e-300)
         return amplitude, np.maximum(total - amplitude * along, 0)
