@@ -11,6 +11,7 @@ import numpy as np
 
 from protloc.core.cells import Crop
 from protloc.core.field import Image, Role
+from protloc.core.kernels import kernel
 from protloc.core.resampling import resize
 
 #: The nuclear diameter, in pixels, at which every cell is measured.
@@ -48,24 +49,33 @@ class View:
         return self.regions[0]
 
     @cached_property
-    def pixels(self) -> np.ndarray:
-        """The flat indices of the cell's pixels."""
-        return np.flatnonzero(self.cover > 0)
-
-    def inside(self, planes: Image) -> Image:
-        """The values at `pixels`, of a plane or of each in a stack."""
-        return planes.reshape(*planes.shape[:-2], -1).take(self.pixels, axis=-1)
+    def areas(self) -> Image:
+        return flat(self.regions).sum(axis=1)
 
     @cached_property
     def weights(self) -> Image:
-        """A row of weights for each region, over `pixels`."""
-        return as_weights(self.inside(self.regions))
+        """For each region, a flat plane that sums to 1, with a small share of the whole cell."""
+        weights = flat(self.regions + BORROWED * self.cover)
+        weights *= 1 / (self.areas + BORROWED * self.areas[0])[:, None]
+        return weights
+
+    def means(self, rows: Image) -> np.ndarray:
+        """Of each flat plane (rows) in each region (columns)."""
+        means = np.empty((len(rows), len(self.regions)))
+        _dot(rows, self.weights, means)
+        return means
+
+    def blurred(self, sigma: float, count: int | None = None) -> Image:
+        """The first `count` channels."""
+        planes = np.empty_like(self.channels[:count])
+        for channel, plane in zip(self.channels, planes, strict=False):
+            blur(channel, sigma, plane)
+        return planes
 
     def smooth(self, sigma: float, count: int | None = None) -> Image:
-        """The first `count` channels, blurred without mixing in what is outside the cell."""
-        smooth = np.empty_like(self.channels[:count])
-        for channel, plane in zip(self.channels, smooth, strict=False):
-            positive(blur(channel, sigma, plane))
+        """Blurred without mixing in what is outside the cell."""
+        smooth = self.blurred(sigma, count)
+        positive(flat(smooth))
         smooth *= 1 / (blur(self.cover, sigma) + 1e-6)
         return smooth
 
@@ -73,11 +83,20 @@ class View:
         return View(self.references, halve(self.channels), halve(self.regions))
 
 
-def as_weights(regions: Image) -> Image:
-    """Rows that each sum to 1. The first is the whole cell; the others get a small share of it."""
-    weights = regions + BORROWED * regions[0]
-    weights *= 1 / weights.sum(axis=1, keepdims=True)
-    return weights
+def flat(planes: Image) -> Image:
+    """A plane as a vector, or a stack of them as rows."""
+    return planes.reshape(*planes.shape[:-2], -1)
+
+
+@kernel(fastmath=True)
+def _dot(rows: Image, weights: Image, out: np.ndarray) -> None:
+    """`rows @ weights.T`. For so few rows, BLAS spends most of its time on rearranging them."""
+    for row in range(len(rows)):
+        for region in range(len(weights)):
+            total = np.float32(0)
+            for i in range(rows.shape[1]):
+                total += rows[row, i] * weights[region, i]
+            out[row, region] = total
 
 
 def halve(planes: Image) -> Image:
@@ -89,8 +108,8 @@ def halve(planes: Image) -> Image:
 
 
 def blur(image: Image, sigma: float, out: Image | None = None) -> Image:
-    kernel = _gaussian(sigma)
-    return cv2.sepFilter2D(image, -1, kernel, kernel, out, borderType=cv2.BORDER_CONSTANT)
+    taps = _gaussian(sigma)
+    return cv2.sepFilter2D(image, -1, taps, taps, out, borderType=cv2.BORDER_CONSTANT)
 
 
 @cache
@@ -105,7 +124,9 @@ def positive(image: Image) -> Image:
 
 def ramp(values: Image, start: float, end: float) -> Image:
     """0 at `start`, 1 at `end`. Soft borders keep a slightly wrong mask from mattering."""
-    return ((values - start) * (1 / (end - start))).clip(0, 1)
+    line = values - start
+    line *= 1 / (end - start)
+    return cv2.threshold(positive(line), 1, 1, cv2.THRESH_TRUNC, line)[1]
 
 
 def tiles(crop: Crop, nuclei: float = TILE_SIDE) -> list[Crop]:
@@ -130,7 +151,7 @@ def tiles(crop: Crop, nuclei: float = TILE_SIDE) -> list[Crop]:
 
 def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     """The cell alone, zoomed so that `crop.scale` becomes `DIAMETER` pixels."""
-    left, top, width, height = cv2.boundingRect(crop.mask.astype(np.uint8))
+    left, top, width, height = cv2.boundingRect(crop.mask.view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
     zoom = DIAMETER / max(crop.scale, MIN_SCALE)
     # Multiples of 8 halve exactly three times.
@@ -138,26 +159,27 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
     mask = crop.mask[box].astype(np.float32)
     cover = resize(mask, shape)
     references = tuple(role for role in REFERENCES if role in roles)
-    channels = np.array(
-        [
-            _unit_mean(resize(crop.channels[role][box] * mask, shape), cover)
-            for role in ("protein", *references)
-        ]
-    )
+    channels = np.empty((1 + len(references), *shape), np.float32)
+    area = cv2.sumElems(cover)[0]
+    for role, plane in zip(("protein", *references), channels, strict=True):
+        _scale_to_sum(resize(crop.channels[role][box] * mask, shape), area, plane)
     small = halve(cover)
     if "nucleus" in roles and crop.nucleus is not None:
         parts = _around_nucleus(small, resize(crop.nucleus[box] & crop.mask[box], small.shape))
     else:
         parts = _without_nucleus(small, halve(channels[0]))
-    regions = np.array([cover, *(resize(part, shape) for part in parts)])
-    regions[1:] *= cover
+    regions = np.empty((1 + len(parts), *shape), np.float32)
+    regions[0] = cover
+    for part, plane in zip(parts, regions[1:], strict=True):
+        cv2.resize(part, shape[::-1], plane)
+        plane *= cover
     return View(references, channels, regions)
 
 
-def _unit_mean(plane: Image, cover: Image) -> Image:
+def _scale_to_sum(plane: Image, wanted: float, out: Image) -> None:
     # Noise is left negative, because clipping it would make dim cells look filled.
     total = max(cv2.sumElems(plane)[0], cv2.norm(plane, cv2.NORM_L1) / 2)
-    return plane * (cv2.sumElems(cover)[0] / total) if total > 1e-25 else np.zeros_like(plane)
+    np.multiply(plane, wanted / total if total > 1e-25 else 0, out)
 
 
 def _distance_to_outside(inside: np.ndarray) -> Image:

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
+from protloc.core.kernels import kernel
 from protloc.features.colocalisation import correlations
-from protloc.features.compartments import View, ramp
+from protloc.features.compartments import View, flat, ramp
 
 #: Added to intensities, in units of the cell's mean, before logarithms and roots.
 FLOOR = 0.05
@@ -17,13 +18,15 @@ GRAINS = (1, 2, 4, 7)
 def amounts(view: View, smooth: Image) -> dict[str, np.ndarray]:
     """How much protein each region has, how evenly, and how it follows the references.
 
-    Here and below, `smooth` has a row of values inside the cell for each channel.
+    Here and below, `smooth` has a flat plane for each channel.
     """
     roots = np.sqrt(smooth + FLOOR)
-    means = (view.weights @ roots.T).astype(float)
-    products = ((view.weights[:, None] * roots) @ roots.T).astype(float)
+    means = view.means(roots).T
+    products = np.empty((len(means), len(roots), len(roots)))
+    for n, root in enumerate(roots):
+        products[:, n, n:] = products[:, n:, n] = view.means(root * roots[n:]).T
     covariances = products - means[:, :, None] * means[:, None, :] + 1e-3 * np.eye(len(roots))
-    level, areas = products[:, 0, 0], view.regions.sum(axis=(1, 2))
+    level, areas = products[:, 0, 0], view.areas
     return {
         "level": np.log(level),
         "share": (level - FLOOR) * areas / areas[0],
@@ -33,12 +36,24 @@ def amounts(view: View, smooth: Image) -> dict[str, np.ndarray]:
 
 def quantiles(view: View, smooth: Image) -> dict[str, np.ndarray]:
     """Log quantiles of the protein in each region, relative to the region's mean."""
-    order = smooth[0].argsort()
-    values, weights = smooth[0].take(order) + FLOOR, view.weights.take(order, axis=1)
-    ranks = weights.cumsum(axis=1, dtype=float)
-    found = values[np.minimum([rank.searchsorted(QUANTILES) for rank in ranks], len(values) - 1)]
-    found = np.log(found.T / (weights @ values) + 0.1)
+    inside = np.flatnonzero(view.cover > 0)
+    values = smooth[0] + FLOOR
+    pixels = np.empty((len(QUANTILES), len(view.weights)), np.intp)
+    _find_quantiles(inside[smooth[0].take(inside).argsort()], view.weights, pixels)
+    found = np.log(values[pixels] / (view.weights @ values) + 0.1)
     return {f"q{round(100 * q):02}": row for q, row in zip(QUANTILES, found, strict=True)}
+
+
+@kernel()
+def _find_quantiles(order: np.ndarray, weights: Image, pixels: np.ndarray) -> None:
+    """The first pixel in `order` at which each region's weights add up to each of `QUANTILES`."""
+    for region in range(len(weights)):
+        rank, below = 0, np.float64(weights[region, order[0]])
+        for n in range(len(QUANTILES)):
+            while below < QUANTILES[n] and rank < len(order) - 1:
+                rank += 1
+                below += weights[region, np.uint64(order[rank])]
+            pixels[n, region] = order[rank]
 
 
 def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
@@ -52,7 +67,7 @@ def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
         if radius in GRAINS:
             opened = cv2.dilate(eroded, steps[1], iterations=(radius + 1) // 2)
             planes.append(cv2.dilate(opened, steps[0], iterations=radius // 2))
-    whole, *kept = view.inside(np.array(planes)) @ view.weights.T + FLOOR
+    whole, *kept = view.means(flat(np.array(planes))) + FLOOR
     return {
         f"grains_{radius}": np.log(1.02 - part / whole)
         for radius, part in zip(GRAINS, kept, strict=True)
@@ -65,7 +80,7 @@ def reach(view: View, smooth: Image) -> dict[str, float]:
     Membrane proteins reach into thin parts of the cell that the cytoskeleton barely fills.
     """
     cytoplasm = view.weights[2 if "nucleus" in view.references else 0]
-    protein, *references = smooth / (smooth @ cytoplasm + FLOOR)[:, None]
+    protein, *references = smooth * (1 / (smooth @ cytoplasm + FLOOR))[:, None]
     found = {}
     for role, reference in zip(view.references, references, strict=True):
         if role != "nucleus":
@@ -86,14 +101,11 @@ def objects(view: View, protein: Image) -> dict[str, float]:
     for name, excess in (("spots", protein - 1.3 * floor - 0.1), ("patches", protein - 2)):
         excess = excess * inside
         count, labels = cv2.connectedComponents((excess > 0).view(np.uint8))
-        rows, columns = np.divmod(np.flatnonzero(excess > 0), labels.shape[1])
-        ids = labels[rows, columns] - 1
-        area, mass, y, x, yy, xx = (
-            np.bincount(ids, weights, count - 1)
-            for weights in (None, excess[rows, columns], rows, columns, rows**2, columns**2)
-        )
-        gyration = (yy + xx) / area - (y * y + x * x) / area**2 + 1 / 6
-        total = float(view.cover.sum())
+        sums = np.zeros((count, 5))
+        _add_moments(labels, excess, sums)
+        area, mass, y, x, squares = sums[1:].T
+        gyration = squares / area - (y * y + x * x) / area**2 + 1 / 6
+        total = float(view.areas[0])
         # The constant draws every measure towards 0 when next to nothing stands out.
         share = mass / (mass.sum() + 1e-3 * total)
         found |= {
@@ -103,6 +115,20 @@ def objects(view: View, protein: Image) -> dict[str, float]:
             f"{name}_elongation": share @ np.log(2 * np.pi * gyration / area),
         }
     return found
+
+
+@kernel()
+def _add_moments(labels: np.ndarray, excess: Image, sums: np.ndarray) -> None:
+    """For each label: its area and mass, and its sums of y, of x and of their squares."""
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = labels[y, x]
+            if label:
+                sums[label, 0] += 1
+                sums[label, 1] += excess[y, x]
+                sums[label, 2] += y
+                sums[label, 3] += x
+                sums[label, 4] += y * y + x * x
 
 
 def placement(view: View, protein: Image) -> dict[str, float]:

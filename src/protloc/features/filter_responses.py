@@ -7,25 +7,35 @@ import cv2
 import numpy as np
 
 from protloc.core.field import Image
+from protloc.core.filters import length
 from protloc.features.colocalisation import correlations
-from protloc.features.compartments import View, as_weights, blur, positive, ramp
+from protloc.features.compartments import BORROWED, View, blur, flat
+from protloc.features.response_sums import (
+    N_DRAWN,
+    gradient_products,
+    response_sums,
+    take_roots,
+)
 
-#: Added to intensities, in units of the cell's mean, so that empty regions show no texture.
-FLOOR = 0.1
 #: Squared detail well below this counts as none.
 QUIET = 1e-5
 #: Regions that the protein draws itself: where most of it is, and its faint surroundings.
 BY_BRIGHTNESS = ("peaks", "haze")
+#: Detail is the difference between these two blurs, in pixels.
+NEAR, FAR = 0.8, 1.6
 
 Statistics = dict[str, np.ndarray]
 
 
-def textures(views: Sequence[View]) -> tuple[Statistics, Statistics]:
+def textures(views: Sequence[View], nears: Sequence[Image]) -> tuple[Statistics, Statistics]:
     """Statistics of the detail about two pixels wide; those that need a large region come second.
 
     Each has a row for each view, with a value for each of `BY_BRIGHTNESS` and of its regions.
+    `nears` are the views' `roots` at `NEAR`.
     """
-    means = np.stack([_mean_responses(view) for view in views], axis=1).astype(float)
+    sums = np.array(list(map(_sums, views, nears))).swapaxes(0, 1)
+    sums += BORROWED * sums[..., N_DRAWN, None]
+    means = sums[1:] / sums[0]
     level, cube, size, blobs, ridges, holes, bend, slope, aligned, unaligned = means[:10]
     count = len(views[0].channels)
     covariances = np.moveaxis(means[10:], 0, -1)[..., _pair_numbers(count)]
@@ -48,76 +58,42 @@ def textures(views: Sequence[View]) -> tuple[Statistics, Statistics]:
 
 @cache
 def _pair_numbers(count: int) -> np.ndarray:
-    """The place of each pair of channels among the products in `_mean_responses`."""
+    """The place of each pair of channels among the products in `response_sums`."""
     numbers = np.zeros((count, count), int)
     numbers[np.tril_indices(count)] = range(count * (count + 1) // 2)
     return np.maximum(numbers, numbers.T)
 
 
-def _mean_responses(view: View) -> np.ndarray:
-    """The responses that `textures` names (rows), in each region (columns)."""
-    near, far = _roots(view, 0.8), _roots(view, 1.6)
-    level, details = view.inside(near[0]), view.inside(near - far)
-    detail, cover = details[0], view.weights[0]
-    sharp, soft = level**2 - FLOOR, (level - detail) ** 2 - FLOOR
-    peaks, haze = cover * sharp * sharp, cover * ramp(soft, 0.15, 0.4) * ramp(soft, 1, 0.6)
-    weights = np.concatenate([as_weights(np.array([cover, peaks, haze]))[1:], view.weights])
-    responses = [
-        np.array([level, detail * detail * detail, np.abs(detail)]),
-        _curvatures(view, near[0]),
-        _slopes(view, near[0]),
-        *(details[: i + 1] * details[i] for i in range(len(details))),
-    ]
-    return np.concatenate([rows @ weights.T for rows in responses])
+def _sums(view: View, near: Image) -> np.ndarray:
+    level = cv2.copyMakeBorder(near[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    # Beyond the cover, the level is extrapolated and then drops to the floor.
+    products = np.empty((3, *view.cover.shape), np.float32)
+    gradient_products(level, view.cover, products)
+    tensor = np.empty_like(products)
+    for product, plane in zip(products, tensor, strict=True):
+        blur(product, 2.5, plane)
+    return response_sums(level, near, roots(view, FAR), products[0], tensor, view.regions)
 
 
-def _derivative(image: Image, x: int, y: int) -> Image:
-    return cv2.Sobel(image, -1, x, y, scale=2.0 ** (x + y - 4), borderType=cv2.BORDER_REPLICATE)
-
-
-def _curvatures(view: View, smooth: Image) -> Image:
-    """The energies of blobs, ridges, holes and all curvature, from the Hessian's eigenvalues."""
-    xx, yy, xy = (view.inside(_derivative(smooth, *order)) for order in ((2, 0), (0, 2), (1, 1)))
-    mean = (xx + yy) * 0.5
-    anisotropy = _length(mean - yy, xy)
-    low, high = mean - anisotropy, mean + anisotropy
-    strengths = np.array([-high, -low - np.abs(high), low, _length(low, high)])
-    return np.square(positive(strengths), strengths)
-
-
-def _slopes(view: View, smooth: Image) -> Image:
-    """The squared gradient; the gap between the structure tensor's eigenvalues, and their sum."""
-    # Beyond the cover, `smooth` is extrapolated and then drops to the floor.
-    dx, dy = (_derivative(smooth, *order) * view.cover for order in ((1, 0), (0, 1)))
-    xx, yy = dx * dx, dy * dy
-    steepness = xx + yy
-    across, diagonal, total = (view.inside(blur(x, 2.5)) for x in (xx - yy, 2 * dx * dy, steepness))
-    return np.array([view.inside(steepness), _length(across, diagonal), total])
-
-
-def _length(x: Image, y: Image) -> Image:
-    # cv2.magnitude rounds differently with memory alignment, so reruns would differ.
-    return np.sqrt(x * x + y * y)
-
-
-def _roots(view: View, sigma: float) -> Image:
+def roots(view: View, sigma: float) -> Image:
     """Square roots even out photon noise, and keep a few bright spots from deciding everything."""
-    smooth = view.smooth(sigma)
-    smooth += FLOOR
-    return np.sqrt(smooth, smooth)
+    planes = view.blurred(sigma)
+    take_roots(flat(planes), flat(blur(view.cover, sigma)))
+    return planes
 
 
-def alignments(view: View) -> Statistics:
+def alignments(view: View, near: Image) -> Statistics:
     """Whether the protein rises where each reference does, and has edges along the same lines."""
-    roots = _roots(view, 0.8)
-    dx, dy = (
-        view.inside(np.array([_derivative(root, *order) for root in roots]))
-        for order in ((1, 0), (0, 1))
-    )
-    dots, steepness = dx[0] * dx[1:] + dy[0] * dy[1:], _length(dx, dy)
-    found = {}
-    for role, dot, other in zip(view.references, dots, steepness[1:], strict=True):
-        signed, unsigned, most = np.array([dot, np.abs(dot), steepness[0] * other]) @ view.weights.T
-        found[f"rises_with_{role}"] = signed / (most + QUIET)
-        found[f"parallel_to_{role}"] = (unsigned + QUIET * 2 / np.pi) / (most + QUIET)
+    if not view.references:
+        return {}
+    dx, dy = gradients = np.empty((2, *near.shape), np.float32)
+    for order, planes in zip(((1, 0), (0, 1)), gradients, strict=True):
+        for root, plane in zip(near, planes, strict=True):
+            cv2.Sobel(root, -1, *order, plane, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)
+    dots, steepness = flat(dx[0] * dx[1:] + dy[0] * dy[1:]), flat(length(dx, dy))
+    most = view.means(steepness[0] * steepness[1:]) + QUIET
+    rises, parallel = view.means(dots) / most, (view.means(np.abs(dots)) + QUIET * 2 / np.pi) / most
+    found: Statistics = {}
+    for n, role in enumerate(view.references):
+        found |= {f"rises_with_{role}": rises[n], f"parallel_to_{role}": parallel[n]}
     return found

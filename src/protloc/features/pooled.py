@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from protloc.core.cells import Crop
-from protloc.core.field import Role
+from protloc.core.field import Image, Role
 from protloc.core.table import FeatureTable
 from protloc.features import distribution, filter_responses
 from protloc.features.base import FeatureSet
@@ -19,6 +19,7 @@ from protloc.features.compartments import (
     LARGE,
     REFERENCES,
     View,
+    flat,
     region_names,
     standard_view,
     tiles,
@@ -67,28 +68,32 @@ def _describe(crop: Crop, roles: Collection[Role]) -> list[Statistic]:
     while len(views) < len(OCTAVES):
         views.append(views[-1].downsample())
     regions = region_names(roles)
-    return [*_distribution(views[1], regions), *_textures(views, regions)]
+    nears = [filter_responses.roots(view, filter_responses.NEAR) for view in views]
+    return [*_distribution(views[1], nears[1], regions), *_textures(views, nears, regions)]
 
 
-def _distribution(view: View, regions: tuple[str, ...]) -> Iterator[Statistic]:
+def _distribution(view: View, near: Image, regions: tuple[str, ...]) -> Iterator[Statistic]:
     def within(wanted: slice, found: dict[str, np.ndarray]) -> Iterator[Statistic]:
         return ((regions[wanted], name, values[wanted]) for name, values in found.items())
 
     planes = view.smooth(0.6)
-    protein, smooth = planes[0], view.inside(planes)
+    protein, smooth = planes[0], flat(planes)
     amounts = distribution.amounts(view, smooth)
     # The whole cell's are 1 by construction.
     yield from within(np.s_[1:], {name: amounts.pop(name) for name in ("level", "share")})
     yield from within(np.s_[:], amounts | distribution.quantiles(view, smooth))
     yield from within(np.s_[:LARGE], distribution.granularity(view, protein))
-    yield from within(np.s_[:-1], filter_responses.alignments(view))  # The edge is all outline.
+    # The edge is all outline.
+    yield from within(np.s_[:-1], filter_responses.alignments(view, near))
     whole = distribution.objects(view, protein) | distribution.placement(view, protein)
     for name, value in (whole | distribution.reach(view, smooth)).items():
         yield regions[:1], name, np.array([value])
 
 
-def _textures(views: list[View], regions: tuple[str, ...]) -> Iterator[Statistic]:
-    steady, unsteady = filter_responses.textures(views)
+def _textures(
+    views: list[View], nears: list[Image], regions: tuple[str, ...]
+) -> Iterator[Statistic]:
+    steady, unsteady = filter_responses.textures(views, nears)
     every = (*filter_responses.BY_BRIGHTNESS, *regions)
     large = (*filter_responses.BY_BRIGHTNESS, *regions[:LARGE])
     for name, values in (steady | unsteady).items():
