@@ -3,12 +3,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import correlate, gaussian_filter, sobel
 
 from protloc.core.cells import Crop
 from protloc.features.colocalisation import correlations
 from protloc.features.compartments import MAX_TILES, standard_view, tiles
-from protloc.features.pooled import Pooled
+from protloc.features.distribution import QUANTILES, quantiles
+from protloc.features.pooled import Pooled, Pooled48
+from protloc.features.response_sums import gradient_products, response_sums
 
 Y, X = np.mgrid[-120:121, -140:141]
 MASK, NUCLEUS = np.hypot(Y / 105, X / 130) < 1, np.hypot(Y - 10, X + 20) < 45
@@ -28,8 +30,8 @@ def cell(protein=None, roles=ALL):
     return Crop(channels, MASK, NUCLEUS if "nucleus" in roles else None, 90.0)
 
 
-def measured(crop):
-    table = Pooled().measure([crop], tuple(crop.channels))
+def measured(crop, kind=Pooled48):
+    table = kind().measure([crop], tuple(crop.channels))
     return dict(zip(table.names, table.values[0], strict=True))
 
 
@@ -150,8 +152,57 @@ def test_partial_correlation_is_that_of_the_residuals():
     assert found["with_body"][0] == pytest.approx(np.corrcoef(residuals)[0, 1])
 
 
+def test_both_sizes_describe_a_cell_alike():
+    puncta = cell(spots(3, 60))
+    small, large, other = measured(puncta), measured(puncta, Pooled), measured(cell(), Pooled)
+    assert list(small) == list(large)
+    for name in ("nucleus_share", "rim_share", "edge_share"):
+        assert small[name] == pytest.approx(large[name], abs=0.01)
+    assert abs(small["cell_blobs_fine"] - large["cell_blobs_fine"]) < 0.5 * abs(
+        other["cell_blobs_fine"] - large["cell_blobs_fine"]
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (40, 37), (3, 1040)])
+def test_compiled_responses_are_scipys(shape):
+    rng = np.random.default_rng(0)
+    (near, far), tensor = 0.4 + rng.random((2, 2, *shape), "f4"), rng.random((3, *shape), "f4")
+    regions = rng.random((6, *shape), "f4") * (rng.random(shape) > 0.3)
+    framed, products = np.pad(near[0], 1, "edge"), np.empty_like(tensor)
+    gradient_products(framed, regions[0], products)
+    dy, dx = (sobel(near[0], axis, mode="nearest") * regions[0] / 8 for axis in (0, 1))
+    np.testing.assert_allclose(products, [dx**2 + dy**2, dx**2 - dy**2, 2 * dx * dy], atol=1e-6)
+
+    steps = [1, 2, 1], [-1, 0, 1], [1, -2, 1]
+    xx, xy, yy = (
+        correlate(near[0], np.outer(steps[n], steps[2 - n]) / 4, mode="nearest") for n in range(3)
+    )
+    low, high = np.linalg.eigvalsh(np.array([[xx, xy], [xy, yy]]).T).T
+    detail, other = near - far
+    responses = [
+        *(np.ones(shape), near[0], detail**3, abs(detail)),
+        *np.maximum([-high, -low - abs(high), low], 0) ** 2,
+        *(low**2 + high**2, products[0], np.hypot(*tensor[1:]), tensor[0]),
+        *(detail**2, detail * other, other**2),
+    ]
+    haze = np.interp(far[0] ** 2 - 0.1, [0.15, 0.4, 0.6, 1], [0, 1, 1, 0])
+    weights = [regions[0] * (near[0] ** 2 - 0.1) ** 2, regions[0] * haze, *regions]
+    found = response_sums(framed, near, far, products[0], tensor, regions)
+    np.testing.assert_allclose(found, np.einsum("ryx,wyx->rw", responses, weights), 1e-4, 1e-4)
+
+
+def test_quantiles_are_numpys():
+    view = standard_view(cell(), ALL, 48)
+    protein = view.channels[0].ravel()
+    found = np.array(list(quantiles(view, protein[None]).values()))
+    for column, weights in zip(found.T, view.weights, strict=True):
+        levels = np.quantile(protein + 0.05, QUANTILES, weights=weights, method="inverted_cdf")
+        expected = np.log(levels / np.average(protein + 0.05, weights=weights) + 0.1)
+        np.testing.assert_allclose(column, expected, atol=2e-3)
+
+
 def test_a_lost_nucleus_leaves_all_to_the_cytoplasm():
-    view = standard_view(replace(cell(), nucleus=NUCLEUS & False), ALL)
+    view = standard_view(replace(cell(), nucleus=NUCLEUS & False), ALL, 64)
     np.testing.assert_allclose(view.regions[2], view.cover, atol=1e-6)
 
 

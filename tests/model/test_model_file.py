@@ -57,7 +57,7 @@ def test_a_failed_write_leaves_the_old_file(three_class_model, tmp_path, monkeyp
     ("change", "cause"),
     [
         (lambda m: m.update(format_version=99), "newer protloc"),
-        (lambda m: m["feature_versions"]["pooled"].update(version=0), "trained on features"),
+        (lambda m: m["feature_versions"]["pooled-48"].update(version=0), "trained on features"),
         (lambda m: m["classifier"].update({"$part": "os.system"}), "no part `os.system`"),
         (lambda m: m["memory"]["values"].update(dtype="|O"), "damaged"),
         (lambda m: m["memory"]["values"].update(shape=[10**12, 10]), "damaged"),

@@ -14,8 +14,6 @@ from protloc.core.field import Image, Role
 from protloc.core.kernels import kernel
 from protloc.core.resampling import resize
 
-#: The nuclear diameter, in pixels, at which every cell is measured.
-DIAMETER = 64
 #: Nuclei of fewer pixels show no pattern, however much they are enlarged.
 MIN_SCALE = 4
 #: These bound the time and memory that a huge field of tiny cells can take.
@@ -25,6 +23,8 @@ REFERENCES: tuple[Role, ...] = ("nucleus", "body", "reference")
 BORROWED = 1e-3
 #: How many of `region_names` are wide enough for coarse or unstable statistics.
 LARGE = 3
+#: Empty rows below each plane of a stack, so that one call blurs them all and none mix.
+GAP = 10
 
 
 def region_names(roles: Collection[Role]) -> tuple[str, ...]:
@@ -65,27 +65,28 @@ class View:
         _dot(rows, self.weights, means)
         return means
 
-    def blurred(self, sigma: float, count: int | None = None) -> Image:
-        """The first `count` channels."""
-        planes = np.empty_like(self.channels[:count])
-        for channel, plane in zip(self.channels, planes, strict=False):
-            blur(channel, sigma, plane)
-        return planes
+    @cached_property
+    def stack(self) -> Image:
+        """The cover, then the channels, each with a `GAP`."""
+        height, width = self.cover.shape
+        stack = np.zeros((1 + len(self.channels), height + GAP, width), np.float32)
+        stack[0, :height], stack[1:, :height] = self.cover, self.channels
+        return stack
 
     def smooth(self, sigma: float, count: int | None = None) -> Image:
-        """Blurred without mixing in what is outside the cell."""
-        smooth = self.blurred(sigma, count)
-        positive(flat(smooth))
-        smooth *= 1 / (blur(self.cover, sigma) + 1e-6)
-        return smooth
+        """The first `count` channels, blurred without mixing in what is outside the cell."""
+        stack = self.stack if count is None else self.stack[: 1 + count]
+        blurred = blur(stack, sigma)
+        positive(flat(blurred))
+        return blurred[1:, :-GAP] / (blurred[0, :-GAP] + 1e-6)
 
     def downsample(self) -> "View":
         return View(self.references, halve(self.channels), halve(self.regions))
 
 
 def flat(planes: Image) -> Image:
-    """A plane as a vector, or a stack of them as rows."""
-    return planes.reshape(*planes.shape[:-2], -1)
+    """Each plane of a stack as a row."""
+    return planes.reshape(len(planes), -1)
 
 
 @kernel(fastmath=True)
@@ -107,14 +108,18 @@ def halve(planes: Image) -> Image:
     return small.reshape(*stack, height // 2, width // 2)
 
 
-def blur(image: Image, sigma: float, out: Image | None = None) -> Image:
-    taps = _gaussian(sigma)
-    return cv2.sepFilter2D(image, -1, taps, taps, out, borderType=cv2.BORDER_CONSTANT)
+def blur(planes: Image, sigma: float) -> Image:
+    """A plane, or a stack of them that each end in a `GAP`."""
+    taps, tall = _gaussian(sigma), planes.reshape(-1, planes.shape[-1])
+    tall = cv2.sepFilter2D(tall, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
+    return tall.reshape(planes.shape)
 
 
 @cache
 def _gaussian(sigma: float) -> Image:
-    return cv2.getGaussianKernel(2 * int(2.5 * sigma + 0.5) + 1, sigma, cv2.CV_32F)
+    radius = int(2.5 * sigma + 0.5)
+    assert radius <= GAP
+    return cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)
 
 
 def positive(image: Image) -> Image:
@@ -149,11 +154,11 @@ def tiles(crop: Crop, nuclei: float = TILE_SIDE) -> list[Crop]:
     ]
 
 
-def standard_view(crop: Crop, roles: Collection[Role]) -> View:
-    """The cell alone, zoomed so that `crop.scale` becomes `DIAMETER` pixels."""
+def standard_view(crop: Crop, roles: Collection[Role], diameter: int) -> View:
+    """The cell alone, zoomed so that `crop.scale` becomes `diameter` pixels."""
     left, top, width, height = cv2.boundingRect(crop.mask.view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    zoom = DIAMETER / max(crop.scale, MIN_SCALE)
+    zoom = diameter / max(crop.scale, MIN_SCALE)
     # Multiples of 8 halve exactly three times.
     shape = 8 * max(round(height * zoom / 8), 1), 8 * max(round(width * zoom / 8), 1)
     mask = crop.mask[box].astype(np.float32)
@@ -165,9 +170,10 @@ def standard_view(crop: Crop, roles: Collection[Role]) -> View:
         _scale_to_sum(resize(crop.channels[role][box] * mask, shape), area, plane)
     small = halve(cover)
     if "nucleus" in roles and crop.nucleus is not None:
-        parts = _around_nucleus(small, resize(crop.nucleus[box] & crop.mask[box], small.shape))
+        nucleus = resize(crop.nucleus[box] & crop.mask[box], small.shape)
+        parts = _around_nucleus(small, nucleus, diameter)
     else:
-        parts = _without_nucleus(small, halve(channels[0]))
+        parts = _without_nucleus(small, halve(channels[0]), diameter)
     regions = np.empty((1 + len(parts), *shape), np.float32)
     regions[0] = cover
     for part, plane in zip(parts, regions[1:], strict=True):
@@ -182,30 +188,30 @@ def _scale_to_sum(plane: Image, wanted: float, out: Image) -> None:
     np.multiply(plane, wanted / total if total > 1e-25 else 0, out)
 
 
-def _distance_to_outside(inside: np.ndarray) -> Image:
+def _distance_to_outside(inside: np.ndarray, diameter: int) -> Image:
     """In nuclear diameters, at most 2, for a plane of half the standard size."""
     pixels = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)
-    return np.minimum(pixels, DIAMETER) * (2 / DIAMETER)
+    return np.minimum(pixels, diameter) * (2 / diameter)
 
 
-def _depth(cover: Image) -> Image:
+def _depth(cover: Image, diameter: int) -> Image:
     framed = cv2.copyMakeBorder(cover, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    return _distance_to_outside(framed > 0.499)[1:-1, 1:-1]
+    return _distance_to_outside(framed > 0.499, diameter)[1:-1, 1:-1]
 
 
-def _around_nucleus(cover: Image, nucleus: Image) -> list[Image]:
+def _around_nucleus(cover: Image, nucleus: Image, diameter: int) -> list[Image]:
     inside = nucleus > 0.499
-    away = _distance_to_outside(~inside) - _distance_to_outside(inside)
+    away = _distance_to_outside(~inside, diameter) - _distance_to_outside(inside, diameter)
     interior, outside = ramp(away, -0.04, -0.12), ramp(away, 0.03, 0.11)
-    edge = outside * ramp(_depth(cover), 0.2, 0.08)
+    edge = outside * ramp(_depth(cover, diameter), 0.2, 0.08)
     perinuclear = (outside - edge) * ramp(away, 0.4, 0.2)
     return [interior, outside, 1 - interior - outside, perinuclear, edge]
 
 
-def _without_nucleus(cover: Image, protein: Image) -> list[Image]:
+def _without_nucleus(cover: Image, protein: Image, diameter: int) -> list[Image]:
     """Where the protein is above and below its mean, and rings of the mask's distance map."""
     bright = ramp(blur(protein, 2) / (blur(cover, 2) + 1e-6), 0.8, 1.6)
-    depth = _depth(cover)
+    depth = _depth(cover, diameter)
     depth /= max(float((depth * cover).sum() / cover.sum()), 1e-6)
     centre, edge = ramp(depth, 1.2, 1.8), ramp(depth, 0.7, 0.3)
     return [bright, 1 - bright, centre, 1 - centre - edge, edge]

@@ -1,5 +1,7 @@
 """Where a cell's protein lies, and in pieces of what size."""
 
+from math import log, sqrt
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,8 @@ FLOOR = 0.05
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 #: Radii of the openings, in the view's pixels.
 GRAINS = (1, 2, 4, 7)
+#: Taken in turn, these make an octagon.
+STEPS = [cv2.getStructuringElement(shape, (3, 3)) for shape in (cv2.MORPH_CROSS, cv2.MORPH_RECT)]
 
 
 def amounts(view: View, smooth: Image) -> dict[str, np.ndarray]:
@@ -58,15 +62,12 @@ def _find_quantiles(order: np.ndarray, weights: Image, pixels: np.ndarray) -> No
 
 def granularity(view: View, protein: Image) -> dict[str, np.ndarray]:
     """The share of the protein in structures too narrow to hold an octagon of each radius."""
-    steps = [
-        cv2.getStructuringElement(shape, (3, 3)) for shape in (cv2.MORPH_CROSS, cv2.MORPH_RECT)
-    ]
     eroded, planes = protein, [protein]
     for radius in range(1, GRAINS[-1] + 1):
-        eroded = cv2.erode(eroded, steps[radius % 2])
+        eroded = cv2.erode(eroded, STEPS[radius % 2])
         if radius in GRAINS:
-            opened = cv2.dilate(eroded, steps[1], iterations=(radius + 1) // 2)
-            planes.append(cv2.dilate(opened, steps[0], iterations=radius // 2))
+            opened = cv2.dilate(eroded, STEPS[1], iterations=(radius + 1) // 2)
+            planes.append(cv2.dilate(opened, STEPS[0], iterations=radius // 2))
     whole, *kept = view.means(flat(np.array(planes))) + FLOOR
     return {
         f"grains_{radius}": np.log(1.02 - part / whole)
@@ -79,18 +80,18 @@ def reach(view: View, smooth: Image) -> dict[str, float]:
 
     Membrane proteins reach into thin parts of the cell that the cytoskeleton barely fills.
     """
+    found: dict[str, float] = {}
     cytoplasm = view.weights[2 if "nucleus" in view.references else 0]
     protein, *references = smooth * (1 / (smooth @ cytoplasm + FLOOR))[:, None]
-    found = {}
     for role, reference in zip(view.references, references, strict=True):
         if role != "nucleus":
             matter = cytoplasm * ramp(protein + reference, 0.1, 0.25)
             for name, start, end in (("faint", 0.25, 0.1), ("weak", 0.6, 0.3), ("strong", 1, 2)):
-                weights = matter * ramp(reference, start, end)
-                mass = float(weights @ protein)
-                level = (mass + 1e-3) / (weights.sum() + 1e-3)
-                found[f"level_where_{role}_{name}"] = np.log(level + FLOOR)
-                found[f"share_where_{role}_{name}"] = np.sqrt(mass)
+                where = ramp(reference, start, end)
+                mass = float((matter * where) @ protein)
+                level = (mass + 1e-3) / (float(matter @ where) + 1e-3)
+                found[f"level_where_{role}_{name}"] = log(level + FLOOR)
+                found[f"share_where_{role}_{name}"] = sqrt(mass)
     return found
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from protloc.core.field import Image
 from protloc.core.filters import length
 from protloc.features.colocalisation import correlations
-from protloc.features.compartments import BORROWED, View, blur, flat
+from protloc.features.compartments import BORROWED, GAP, View, blur, flat
 from protloc.features.response_sums import (
     N_DRAWN,
     gradient_products,
@@ -65,31 +65,39 @@ def _pair_numbers(count: int) -> np.ndarray:
 
 
 def _sums(view: View, near: Image) -> np.ndarray:
-    level = cv2.copyMakeBorder(near[0], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    level = cv2.copyMakeBorder(near[0, :-GAP], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     # Beyond the cover, the level is extrapolated and then drops to the floor.
-    products = np.empty((3, *view.cover.shape), np.float32)
+    products = np.zeros((3, *near.shape[1:]), np.float32)
     gradient_products(level, view.cover, products)
-    tensor = np.empty_like(products)
-    for product, plane in zip(products, tensor, strict=True):
-        blur(product, 2.5, plane)
+    tensor = blur(products, 2.5)
     return response_sums(level, near, roots(view, FAR), products[0], tensor, view.regions)
 
 
 def roots(view: View, sigma: float) -> Image:
-    """Square roots even out photon noise, and keep a few bright spots from deciding everything."""
-    planes = view.blurred(sigma)
-    take_roots(flat(planes), flat(blur(view.cover, sigma)))
-    return planes
+    """The roots of the smoothed channels, each with its `GAP`.
+
+    They even out photon noise, and keep a few bright spots from deciding everything.
+    """
+    planes = blur(view.stack, sigma)
+    take_roots(flat(planes))
+    return planes[1:]
+
+
+def _derivative(planes: Image, x: int, y: int) -> Image:
+    tall = planes.reshape(-1, planes.shape[-1])
+    tall = cv2.Sobel(tall, -1, x, y, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)
+    return tall.reshape(planes.shape)
 
 
 def alignments(view: View, near: Image) -> Statistics:
     """Whether the protein rises where each reference does, and has edges along the same lines."""
     if not view.references:
         return {}
-    dx, dy = gradients = np.empty((2, *near.shape), np.float32)
-    for order, planes in zip(((1, 0), (0, 1)), gradients, strict=True):
-        for root, plane in zip(near, planes, strict=True):
-            cv2.Sobel(root, -1, *order, plane, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)
+    count, height, width = view.channels.shape
+    framed = np.empty((count, height + 2, width), np.float32)
+    framed[:, 1:-1] = near[:, :height]
+    framed[:, 0], framed[:, -1] = near[:, 0], near[:, height - 1]
+    dx, dy = (_derivative(framed, *order)[:, 1:-1] for order in ((1, 0), (0, 1)))
     dots, steepness = flat(dx[0] * dx[1:] + dy[0] * dy[1:]), flat(length(dx, dy))
     most = view.means(steepness[0] * steepness[1:]) + QUIET
     rises, parallel = view.means(dots) / most, (view.means(np.abs(dots)) + QUIET * 2 / np.pi) / most

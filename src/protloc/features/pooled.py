@@ -15,7 +15,6 @@ from protloc.core.table import FeatureTable
 from protloc.features import distribution, filter_responses
 from protloc.features.base import FeatureSet
 from protloc.features.compartments import (
-    DIAMETER,
     LARGE,
     REFERENCES,
     View,
@@ -39,6 +38,8 @@ class Pooled(FeatureSet):
     version = 2
     uses = REFERENCES
     scale_free = True
+    #: The nuclear diameter, in pixels, at which every cell is measured.
+    diameter = 64
 
     def names(self, roles: Collection[Role]) -> tuple[str, ...]:
         return _names(frozenset(roles))
@@ -49,9 +50,18 @@ class Pooled(FeatureSet):
         for row, crop in zip(values, crops, strict=True):
             pieces = tiles(crop)
             areas = np.array([np.count_nonzero(piece.mask) for piece in pieces])
-            found = [np.concatenate([v for *_, v in _describe(piece, roles)]) for piece in pieces]
+            described = (_describe(piece, roles, self.diameter) for piece in pieces)
+            found = [np.concatenate([each[2] for each in piece]) for piece in described]
             row[:] = areas / areas.sum() @ found
         return FeatureTable(names, values)
+
+
+class Pooled48(Pooled):
+    """The same statistics of about half as many pixels: the default, for its speed."""
+
+    name = "pooled-48"
+    version = 1
+    diameter = 48
 
 
 @cache
@@ -59,12 +69,12 @@ def _names(roles: frozenset[Role]) -> tuple[str, ...]:
     """The names come from measuring a one-pixel crop, so that they always match the values."""
     pixel = np.ones((1, 1), np.float32)
     channels = dict.fromkeys(("protein", *REFERENCES), pixel)
-    found = _describe(Crop(channels, pixel > 0, pixel > 0, DIAMETER), roles)
+    found = _describe(Crop(channels, pixel > 0, pixel > 0, Pooled.diameter), roles, Pooled.diameter)
     return tuple(f"{region}_{name}" for regions, name, _ in found for region in regions)
 
 
-def _describe(crop: Crop, roles: Collection[Role]) -> list[Statistic]:
-    views = [standard_view(crop, roles)]
+def _describe(crop: Crop, roles: Collection[Role], diameter: int) -> list[Statistic]:
+    views = [standard_view(crop, roles, diameter)]
     while len(views) < len(OCTAVES):
         views.append(views[-1].downsample())
     regions = region_names(roles)
@@ -86,8 +96,9 @@ def _distribution(view: View, near: Image, regions: tuple[str, ...]) -> Iterator
     # The edge is all outline.
     yield from within(np.s_[:-1], filter_responses.alignments(view, near))
     whole = distribution.objects(view, protein) | distribution.placement(view, protein)
-    for name, value in (whole | distribution.reach(view, smooth)).items():
-        yield regions[:1], name, np.array([value])
+    whole |= distribution.reach(view, smooth)
+    for name, value in zip(whole, np.array(list(whole.values()))[:, None], strict=True):
+        yield regions[:1], name, value
 
 
 def _textures(

@@ -12,6 +12,7 @@ FEATURE_SETS = {
     "ihc": ("ihc", "Ihc"),
     "locations": ("locations", "Locations"),
     "pooled": ("pooled", "Pooled"),
+    "pooled-48": ("pooled", "Pooled48"),
     "random-sets": ("random_sets", "RandomSets"),
     "rings": ("rings", "Rings"),
     "spectra": ("spectra", "Spectra"),

@@ -40,9 +40,10 @@ def response_sums(
 
 
 @kernel(fastmath=True, error_model="numpy")
-def take_roots(blurred: Image, cover: Image) -> None:
-    """In place, on flat planes: the roots of the channels over the equally blurred cover."""
-    for channel in range(len(blurred)):
+def take_roots(blurred: Image) -> None:
+    """In place: the root of each row over the first, which is the equally blurred cover."""
+    cover = blurred[0]
+    for channel in range(1, len(blurred)):
         for i in range(len(cover)):
             smooth = max(blurred[channel, i], f32(0)) / (cover[i] + f32(1e-6))
             blurred[channel, i] = np.sqrt(smooth + f32(FLOOR))
@@ -78,7 +79,7 @@ def _add_responses(
 
     It is one function because each further one would be compiled twice.
     """
-    count, height, width = near.shape
+    count, (_, height, width) = len(near), regions.shape
     n_responses, n_weights = sums.shape
     weights, details = n_responses * STRIDE, (n_responses + n_weights) * STRIDE
     filled = 0

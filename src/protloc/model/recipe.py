@@ -12,15 +12,18 @@ from protloc.core.text import split_names
 from protloc.features.alterations import ALTERATIONS
 from protloc.learning.base import Learner, Part, Rule, Selector
 from protloc.learning.classifier import Classifier
+from protloc.model.imaging import Imaging
 from protloc.model.parts import PartType, feature_set, part_class
 
 BUILT_IN = Path(__file__).parent / "recipes"
+#: Cells are small below this `Imaging.scale`, which is about 110 pixels across.
+SMALL_SCALE = 48
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    features: Sequence[str] = ("pooled",)
+    features: Sequence[str] = ("pooled-48",)
     #: A part is a table of its `kind` and its parameters, which may be parts themselves.
     learner: dict[str, Any] = field(default_factory=lambda: {"kind": "default"})
     selection: dict[str, Any] | None = None
@@ -28,6 +31,16 @@ class Recipe:
     pooling: Literal["mean", "vote"] = "mean"
     #: Each training cell is measured again after each of these `ALTERATIONS`.
     copies: Sequence[str] = ()
+    #: Further feature sets, for small cells that show the protein alone.
+    small_cell_features: Sequence[str] = ()
+
+    def for_imaging(self, imaging: Imaging) -> "Recipe":
+        """The recipe with its feature sets settled, as a model stores it."""
+        is_small = imaging.unit == "cell" and imaging.scale < SMALL_SCALE
+        applies = is_small and tuple(imaging.roles) == ("protein",)
+        further = [name for name in self.small_cell_features if name not in self.features]
+        features = [*self.features, *further] if applies and further else self.features
+        return replace(self, features=features, small_cell_features=())
 
     def classifier(self, seed: int = 0) -> Classifier:
         """A new, unfitted classifier."""
@@ -76,7 +89,8 @@ def load_recipe(
         loaded = _parse(path)
         if features is not None:
             names = split_names(features)
-            loaded = replace(loaded, name=f"{loaded.name} ({'+'.join(names)})", features=names)
+            name = f"{loaded.name} ({'+'.join(names)})"
+            loaded = replace(loaded, name=name, features=names, small_cell_features=())
         if learner is not None:
             loaded = replace(loaded, name=f"{loaded.name} ({learner})", learner={"kind": learner})
         _check(loaded)
@@ -101,6 +115,12 @@ def _check(recipe: Recipe) -> None:
     names = recipe.features
     if not isinstance(names, list | tuple) or set(map(type, names)) != {str}:
         raise SetupError("`features` must list feature sets", 'Write features = ["pooled"].')
+    further = recipe.small_cell_features
+    if not isinstance(further, list | tuple) or set(map(type, further)) - {str}:
+        raise SetupError(
+            "`small_cell_features` must list feature sets",
+            'Write small_cell_features = ["locations"].',
+        )
     if recipe.pooling not in ("mean", "vote"):
         raise SetupError(f"`pooling` cannot be `{recipe.pooling}`", 'Write "mean" or "vote".')
     copies = recipe.copies
@@ -108,6 +128,6 @@ def _check(recipe: Recipe) -> None:
         raise SetupError(
             "`copies` must list alterations", f"Choose from: {', '.join(ALTERATIONS)}."
         )
-    for name in names:
+    for name in (*names, *further):
         feature_set(name)
     recipe.classifier()

@@ -68,6 +68,9 @@ class Trainer:
     unmixing: Unmixing
     model: Model | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "recipe", self.recipe.for_imaging(self.imaging))
+
     @staticmethod
     def of(model: Model) -> "Trainer":
         return Trainer(model.recipe, model.imaging, model.unmixing, model)

@@ -70,7 +70,7 @@ class Dataset:
         plan = Plan(
             settings.read,
             imaging.unit or settings.unit,
-            recipe.features,
+            recipe.for_imaging(imaging).features,
             imaging,
             recipe.copies,
             with_surroundings,
