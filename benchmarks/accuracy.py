@@ -1,4 +1,4 @@
-"""The default recipe on the four labelled sets, with one setting for all."""
+"""The default recipe on the five labelled sets, with one setting for all."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from protloc.pipeline.dataset import Dataset
 from protloc.pipeline.settings import Settings
 from protloc.stats.splits import assign_folds
 
-SETS = ("hpa-cells", "hela", "cho", "randtag")
+SETS = ("hpa-cells", "hela", "cho", "randtag", "hpa-challenge")
 RESHUFFLES = 3
 
 
@@ -58,6 +58,7 @@ def run(data: Path) -> str:
             "",
             "As `protloc evaluate` scores `best_guess` on the sheets' folds, segmentation "
             f"included. The last column is the mean of {RESHUFFLES} new draws of five folds. The "
-            "recipe was developed on these sets, so expect somewhat less on others.",
+            "recipe was developed on these sets, so expect somewhat less on others. A field of "
+            "`hpa-challenge` has several labels, and is right only if all of them are.",
         ]
     )

@@ -13,7 +13,7 @@ from protloc.pipeline.settings import Settings
 SETS = ("cho", "randtag", "hela", "hpa-cells")
 
 
-def _scores(folder: Path, recipe: Recipe) -> str:
+def scores(folder: Path, recipe: Recipe) -> str:
     settings = Settings.of({})
     dataset = Dataset.measure(open_input(folder / "sheet.csv", settings.read), recipe, settings)
     found = cross_validate(dataset, recipe, main_split(dataset, 0)).scores()
@@ -21,16 +21,16 @@ def _scores(folder: Path, recipe: Recipe) -> str:
 
 
 def line(folder: Path) -> str:
-    default = load_recipe()
-    recipes = default, replace(default, features=["embedding"], copies=()), load_recipe("deep")
-    return f"| `{folder.name}` | {' | '.join(_scores(folder, each) for each in recipes)} |"
+    alone = replace(load_recipe(features="embedding"), copies=())
+    recipes = load_recipe(features="pooled"), load_recipe(), alone, load_recipe("deep")
+    return f"| `{folder.name}` | {' | '.join(scores(folder, each) for each in recipes)} |"
 
 
 def run(data: Path) -> str:
     return "\n".join(
         [
-            "| Set | `default` | `embedding` alone | `deep` |",
-            "|---|---|---|---|",
+            "| Set | `default` with `pooled` | `default` | `embedding` alone | `deep` |",
+            "|---|---|---|---|---|",
             *(line(data / name) for name in SETS),
             "",
             "Accuracy / macro-F1, as `protloc evaluate` scores them on the sheets' folds; "

@@ -15,11 +15,13 @@ from threadpoolctl import threadpool_limits
 import protloc
 from benchmarks.peers import brightest, cellprofiler, scaled
 from benchmarks.start import command_seconds
-from protloc.features.pooled import Pooled
+from protloc.core.cells import Crop
 from protloc.io.fields import read_fields
 from protloc.io.inputs import open_input
 from protloc.io.options import ReadOptions
 from protloc.io.sheets.sheet import Row
+from protloc.model.parts import feature_set
+from protloc.model.recipe import load_recipe
 from protloc.pipeline.segmented import Segmented
 
 TURNS = 3
@@ -29,6 +31,11 @@ def _seconds(work: Callable, *arguments: object) -> float:
     start = time.process_time()
     work(*arguments)
     return time.process_time() - start
+
+
+def _default_features(crops: list[Crop]) -> None:
+    for name in load_recipe().features:
+        feature_set(name).measure(crops, tuple(crops[0].channels))
 
 
 def _decode(rows: list[Row]) -> None:
@@ -48,9 +55,8 @@ def run(data: Path) -> str:
     rows, top = list(opened.rows()), brightest(opened)
     fields = (field for row in rows for field in read_fields(row, options))
     crops = [scaled(crop, top) for field in fields for crop in Segmented(field, None).crops]
-    roles = tuple(crops[0].channels)
     ours: dict[str, Callable[[], float]] = {
-        "The default features": partial(_seconds, Pooled().measure, crops, roles),
+        "The default features": partial(_seconds, _default_features, crops),
         "`measure`: reading, segmenting, measuring, and writing tables and report": partial(
             _seconds, _measure_uncached, sheet
         ),
@@ -76,7 +82,8 @@ def run(data: Path) -> str:
             *(f"| {k} | {1000 * t / len(crops):.1f} | {peer / t:.1f} |" for k, t in times.items()),
             "",
             f"One run on one core, for the {len(crops)} cells of `hpa-cells`, four channels each, "
-            "with an empty cache. cp_measure takes the features of the `peers` table. The command "
+            "with an empty cache. cp_measure takes the features of the `peers` table in its "
+            "fastest way: with Numba, and a cell's compartments in one call. The command "
             f"is timed by the clock, and the rest in CPU time. Ours are means of {TURNS} passes, "
             "between which cp_measure does its one.",
         ]
