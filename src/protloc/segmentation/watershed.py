@@ -13,42 +13,50 @@ def watershed(height: np.ndarray, seeds: Labels, mask: Mask) -> Labels:
     """Grow the seeds downhill through the mask (Meyer 1994). What they cannot reach stays 0."""
     if not mask.any():
         return np.zeros_like(seeds)
-    height = np.ascontiguousarray(height, np.float32)
+    height, mask = np.ascontiguousarray(height, np.float32), np.ascontiguousarray(mask)
     bottom, top, *_ = cv2.minMaxLoc(height, mask.view(np.uint8))
-    levels = (top - height) * ((LEVELS - 1) / max(top - bottom, 1e-20))
-    levels = _framed(levels.clip(0, LEVELS - 1, out=levels).astype(np.int16), 0)
-    labels = _framed((seeds.astype(np.int32, copy=False) + 1) * mask - 1, -1)
-    links = np.empty(labels.size + LEVELS, np.int32)
-    ends = np.arange(labels.size, len(links), dtype=np.int32)
-    _flood(levels.ravel(), labels.ravel(), labels.shape[1], links, ends)
-    return np.maximum(labels[1:-1, 1:-1], 0)
+    step = np.float32((LEVELS - 1) / max(top - bottom, 1e-20))
+    labels = np.multiply(seeds, mask, dtype=np.int32, casting="unsafe", order="C")
+    waiting = np.full(np.add(labels.shape, 2), -1, np.int16)
+    _find_levels(height, np.float32(top), step, mask & (labels == 0), waiting)
+    labels = cv2.copyMakeBorder(labels, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    links = np.empty(labels.size + LEVELS, np.uint32)
+    ends = np.arange(labels.size, len(links), dtype=np.uint32)
+    _flood(waiting.ravel(), labels.ravel(), np.uint32(labels.shape[1]), links, ends)
+    return labels[1:-1, 1:-1].copy()
 
 
-def _framed(image: np.ndarray, value: int) -> np.ndarray:
-    return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=value)
+@kernel(nogil=True)
+def _find_levels(
+    height: np.ndarray, top: float, step: float, free: Mask, waiting: np.ndarray
+) -> None:
+    """Each free pixel's level from the top, and -1 for the others. `waiting` has a frame."""
+    for y in range(len(height)):
+        for x in range(height.shape[1]):
+            level = np.int16(np.int32((top - height[y, x]) * step))
+            waiting[y + 1, x + 1] = level if free[y, x] else -1
 
 
 @kernel(nogil=True)
 def _flood(
-    levels: np.ndarray, labels: np.ndarray, width: int, links: np.ndarray, ends: np.ndarray
+    waiting: np.ndarray, labels: np.ndarray, width: int, links: np.ndarray, ends: np.ndarray
 ) -> None:
     """Each level's queue is a linked list that starts at a spare link and stops at its end."""
-    for pixel in range(len(labels)):
-        if labels[pixel] > 0 and not (
-            labels[pixel - width]
-            and labels[pixel - 1]
-            and labels[pixel + 1]
-            and labels[pixel + width]
-        ):
+    # Unsigned, since Numba tests every signed index for being negative.
+    one, size = np.uint64(1), np.uint64(len(labels))
+    for pixel in range(np.uint64(width), size - width):
+        # The sign is set only if no neighbour waits.
+        around = waiting[pixel - width] & waiting[pixel + width]
+        if labels[pixel] > 0 and around & waiting[pixel - one] & waiting[pixel + one] >= 0:
             links[ends[0]] = pixel
             ends[0] = pixel
     for level in range(len(ends)):
-        pixel = len(labels) + level
+        pixel = size + np.uint64(level)
         while pixel != ends[level]:
-            pixel = links[pixel]
-            for beside in (pixel - width, pixel - 1, pixel + 1, pixel + width):
-                if labels[beside] == 0:
-                    labels[beside] = labels[pixel]
-                    queue = levels[beside] if levels[beside] > level else level
+            pixel = np.uint64(links[pixel])
+            for beside in (pixel - width, pixel - one, pixel + one, pixel + width):
+                if waiting[beside] >= 0:
+                    queue = np.uint64(waiting[beside] if waiting[beside] > level else level)
+                    labels[beside], waiting[beside] = labels[pixel], -1
                     links[ends[queue]] = beside
                     ends[queue] = beside
