@@ -44,12 +44,12 @@ def _flood(
     """Each level's queue is a linked list that starts at a spare link and stops at its end."""
     # Unsigned, since Numba tests every signed index for being negative.
     one, size = np.uint64(1), np.uint64(len(labels))
-    for pixel in range(np.uint64(width), size - width):
+    for seed in range(np.uint64(width), size - width):
         # The sign is set only if no neighbour waits.
-        around = waiting[pixel - width] & waiting[pixel + width]
-        if labels[pixel] > 0 and around & waiting[pixel - one] & waiting[pixel + one] >= 0:
-            links[ends[0]] = pixel
-            ends[0] = pixel
+        around = waiting[seed - width] & waiting[seed + width]
+        if labels[seed] > 0 and around & waiting[seed - one] & waiting[seed + one] >= 0:
+            links[ends[0]] = seed
+            ends[0] = seed
     for level in range(len(ends)):
         pixel = size + np.uint64(level)
         while pixel != ends[level]:
