@@ -189,3 +189,17 @@ def test_cell_lines_and_named_columns_are_strata():
         read_design(sheet, "c", by=["medium"])
     with pytest.raises(InputError, match="`by` cannot be `condition`"):
         read_design(sheet, "c", by=["condition"])
+
+
+@pytest.mark.parametrize("header", ["plate", "experiment"])
+def test_a_block_that_is_named_only_in_its_first_row_is_refused(header):
+    sheet = sheet_of(condition=list("cdcd"), **{header: ["1", "", "2", ""]})
+    with pytest.raises(InputError, match=f"Row 2 has no `{header}`"):
+        read_design(sheet, "c")
+
+
+def test_a_well_with_two_conditions_is_pointed_out_unless_plates_tell_them_apart():
+    columns = {"condition": list("ccdd"), "well": ["A01", "A02", "A01", "A03"]}
+    (warning,) = read_design(sheet_of(**columns), "c").warnings
+    assert "more than one condition: A01." in warning
+    assert not read_design(sheet_of(**columns, plate=list("1122")), "c").warnings

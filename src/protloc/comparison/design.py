@@ -10,7 +10,7 @@ import pandas as pd
 
 from protloc.comparison.spelling import first_spelling
 from protloc.comparison.strata import named_columns, split_proteins, strata_columns, with_strata
-from protloc.comparison.wells import check_wells
+from protloc.comparison.wells import check_blocks, check_wells, shared_wells_warning
 from protloc.core.errors import InputError, SetupError
 from protloc.core.locations import label_key
 from protloc.core.text import count_of, some_of
@@ -103,6 +103,7 @@ def read_design(
     rows.loc[is_control, "dose"] = 0.0
     for column in ("dose", "time"):
         _check_complete(rows, column, sheet)
+    check_blocks(rows, sheet)
     rows = rows.fillna({"dose": 0.0, "time": 0.0})
 
     # Such a row may well be another field of a named replicate.
@@ -111,6 +112,7 @@ def read_design(
     warnings += _left_out(rows, stray, "no `replicate` or `well`, unlike the others of their kind")
     rows = rows[~stray]
     check_wells(rows, sheet)
+    warnings += shared_wells_warning(rows, sheet)
     dosed = rows[rows["dose"] != 0].groupby("condition")
     dose_units = {name: _one_unit(own.index, "dose", sheet) for name, own in dosed}
     time_unit = _one_unit(rows.index[rows["time"] != 0], "time", sheet)
