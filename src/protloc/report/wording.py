@@ -59,9 +59,11 @@ def subject(record: Mapping[str, Any]) -> str:
 def row_captions(images: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """Each row's protein and condition, where the sheet gives them, and then its name."""
     blank = {"protein": "", "condition": ""}
+    strata = headers_for("stratum", images.columns)
+    design = images.filter([*blank, *strata, "dose", "dose_unit", "time", "time_unit"])
     subjects = (
         subject(blank | {k: v for k, v in each.items() if pd.notna(v)} | {"location": ""})
-        for each in images.astype("str").to_dict("records")
+        for each in design.astype("str").to_dict("index").values()
     )
     return [
         name if text in ("", name) else f"{text} ({name})"

@@ -29,6 +29,7 @@ FALSE_DISCOVERY_RATE = 0.05
 # A score that goes from 0.001 to 0.002 in every well has changed, but nothing has moved.
 _LEAST_SCORE_CHANGE = 0.02
 _FEATURE_LIMIT = 4.0
+_CELLS_AT_ONCE = 5000
 _EFFECT_COLUMNS = [
     *LEVEL,
     *("measure", "paired", "note", "n_replicates", "n_control", "brightness"),
@@ -77,7 +78,8 @@ def pool_experiment(
     scales = {}
     for protein, own in cells.groupby("protein").indices.items():
         scales[protein] = _centre_and_spread(features[own])
-        profile[own] = _scale(features[own], *scales[protein])
+        for part in np.array_split(own, len(own) // _CELLS_AT_ONCE + 1):
+            profile[part] = _scale(features[part], *scales[protein])
     columns = {
         RATIO: (_winsorised(cells, [RATIO]), [RATIO]),
         SCORES: (scores.to_numpy(float), list(scores.columns)),

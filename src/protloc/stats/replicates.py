@@ -48,10 +48,12 @@ def pool_cells(cells: pd.DataFrame, values: np.ndarray, names: Sequence[str]) ->
     Measures that the same replicates have are kept together, since they are tested as one array.
     """
     known = np.isfinite(values).any(axis=1)
-    grouped = cells[known].groupby(UNIT, sort=True)
+    grouped = cells.loc[known, [*UNIT, "intensity"]].groupby(UNIT, sort=True)
     table = grouped["intensity"].agg(n_cells="size", brightness="mean").reset_index()
     table["brightness"] = np.log2(table["brightness"].where(table["brightness"] > 0))
-    by_unit = pd.DataFrame(values[known]).groupby(grouped.ngroup().to_numpy())
+    by_unit = pd.DataFrame(values if known.all() else values[known], copy=False).groupby(
+        grouped.ngroup().to_numpy()
+    )
     counts = table[["n_cells"]].to_numpy()
     means, shares = by_unit.mean().to_numpy(float), by_unit.count().to_numpy() / counts
     # The mean of a measure that only some cells have is the less sure for it.
