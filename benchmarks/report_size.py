@@ -1,55 +1,51 @@
-"""The size of the report of a simulated 384-well plate, and the time that its cards take."""
+"""The size of the reports of simulated 384-well plates of large cells."""
 
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import tifffile
 
 import protloc
+from benchmarks.scaled_inputs import LOCATIONS, WELLS
 from protloc.io.simulation import simulate_field
-from protloc.report.cards import CardImages, CardPainter
-
-LOCATIONS = "Cytosol", "Nucleoplasm", "Nucleoli", "Mitochondria", "Vesicles"
-WELLS = [f"{row}{column:02d}" for row in "ABCDEFGHIJKLMNOP" for column in range(1, 25)]
 
 
-def write_plate(folder: Path) -> Path:
-    """A protein in each well. They share a few fields, which the cache then measures once."""
-    rng = np.random.default_rng(0)
-    for number, location in enumerate(LOCATIONS):
-        field = simulate_field(location, rng, grid=4)
-        tifffile.imwrite(folder / f"protein{number}.tif", field.protein)
-        tifffile.imwrite(folder / f"nucleus{number}.tif", field.nucleus)
-    rows = [
-        {f"{role}_image": f"{role}{n % len(LOCATIONS)}.tif" for role in ("protein", "nucleus")}
-        | {"protein": f"P{n + 1}", "well": well}
-        for n, well in enumerate(WELLS)
-    ]
-    pd.DataFrame(rows).to_csv(folder / "sheet.csv", index=False)
-    return folder / "sheet.csv"
+def write_plate(folder: Path) -> pd.DataFrame:
+    """The wells share ten fields, which the cache then measures once."""
+    rng, fields = np.random.default_rng(0), []
+    for number, location in enumerate(2 * LOCATIONS):
+        field = simulate_field(location, rng, radius=50)
+        fields.append({})
+        for role in ("protein", "nucleus"):
+            fields[-1][f"{role}_image"] = path = str(folder / f"{role}{number}.tif")
+            tifffile.imwrite(path, getattr(field, role))
+    # Of every four wells, the first and third show one location and the others the next.
+    chosen = ((n // 4 + n % 2) % 5 + 5 * (n // 2 % 2) for n in range(len(WELLS)))
+    return pd.DataFrame(fields[number] for number in chosen).assign(well=WELLS)
 
 
 def run(data: Path) -> str:
-    seconds, paint = [], CardPainter.paint
-
-    def timed(*arguments: Any) -> CardImages:
-        start = time.process_time()
-        images = paint(*arguments)
-        seconds.append(time.process_time() - start)
-        return images
-
-    with tempfile.TemporaryDirectory() as name, patch.object(CardPainter, "paint", timed):
-        folder = Path(name)
-        protloc.locate(write_plate(folder), folder / "out", jobs=1)
-        page = (folder / "out" / "report.html").read_bytes()
-    return (
-        "| Simulated plate | Cards with a thumbnail | Report, MB | CPU for a card's images, ms |\n"
-        "|---|---|---|---|\n"
-        f"| {len(WELLS)} proteins | {page.count(b'A typical cell')} | {len(page) / 1e6:.1f} "
-        f"| {1000 * np.mean(seconds):.0f} |"
+    lines = ["| Simulated plate | Cards | Report, MB |", "|---|---|---|"]
+    with tempfile.TemporaryDirectory() as name:
+        folder, numbers = Path(name), pd.Series(range(len(WELLS)))
+        plate = write_plate(folder)
+        proteins = plate.assign(protein=numbers.map("P{}".format))
+        screen = plate.assign(
+            protein=(numbers // 4).map("P{}".format),
+            condition=["control", "drug"] * (len(WELLS) // 2),
+        )
+        results = {
+            "`locate`: a protein in each well": protloc.locate(proteins, folder / "a", jobs=1),
+            "`compare`: 96 proteins, which all move": protloc.compare(
+                screen, folder / "b", control="control", jobs=1
+            ),
+        }
+        for title, result in results.items():
+            page = (result.path / "report.html").read_bytes()
+            cards = page.count(b'<tbody id="entry-')
+            lines.append(f"| {title} | {cards} | {len(page) / 1e6:.1f} |")
+    return "\n".join(lines) + (
+        "\n\nThe wells share ten simulated fields of nine cells, each about 200 pixels wide."
     )
