@@ -15,9 +15,8 @@ from protloc.segmentation.nuclear_images import NuclearImage, TypicalNucleus, Vi
 COARSEST = 16
 #: In the image's pixels: a larger object is a nucleus only if nothing better is found.
 GREATEST = 480
-#: The side of the window that the network is shown at each step, after reduction. With its
-#: mirrored margin it is a multiple of the network's stride.
-WINDOW = 88
+#: The side of the window that the network is shown at each step, after reduction.
+WINDOW = 96
 #: The network judges nuclei well when they appear between these sizes.
 SMALLEST, LARGEST = 7, 28
 #: The search ends when a nucleus would appear this large.
