@@ -138,7 +138,7 @@ def _measure(row: Row, plan: Plan) -> Measured:
     for _, series in groupby(segment_row(row, plan), lambda each: each.field.series):
         measured, pages = _measure_series(row.number, series, plan)
         parts += measured
-        found += map(PackedPage, pages) if found else pages
+        found += [page.pack() for page in pages] if found else pages
     if any(has_tracks := [TRACK in (part.cells.dtype.names or ()) for part in parts]):
         # Beside a film in the same file, a still's cells are tracks of one frame.
         parts = [
@@ -161,16 +161,18 @@ def _measure(row: Row, plan: Plan) -> Measured:
 
 def _measure_series(
     row: int, fields: Iterable[Segmented], plan: Plan
-) -> tuple[list[Measured], list[MaskPage]]:
+) -> tuple[list[Measured], list[MaskPage | PackedPage]]:
     """The frames of a film, or a still: tracked, and with only the cells that `where` keeps."""
     parts: list[Measured] = []
-    pages: list[MaskPage] = []
+    pages: list[MaskPage | PackedPage] = []
     seen: list[Detections] = []
     # A still needs no tracking, so a frame is looked at only once it is known to be a film's.
     first: Callable[[], Detections] | None = None
     for each in fields:
         parts.append(_measure_field(row, each, plan))
-        pages += [MaskPage.of(each.field, each.cells)] * plan.with_masks
+        if plan.with_masks:
+            page = MaskPage.of(each.field, each.cells)
+            pages.append(page.pack() if pages else page)
         look = partial(detect, each.cells, each.field.channels.get("nucleus"))
         if len(parts) == 1:
             first = look
