@@ -1,8 +1,5 @@
 """How long a user waits: for help, for one field, for the demo, and for training on a screen."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +7,7 @@ from statistics import median
 
 import numpy as np
 
+from benchmarks.cost import protloc_cost
 from protloc.io.inputs import open_input
 from protloc.model.recipe import load_recipe
 from protloc.pipeline.dataset import Dataset
@@ -19,16 +17,14 @@ N_CELLS = 100_000
 
 
 def command_seconds(*arguments: str | Path, repeats: int = 3) -> float:
-    """The median over new processes, each in a new folder with an empty cache."""
-    times = []
-    for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-m", "protloc", *map(str, arguments)]
-            environment = os.environ | {"PROTLOC_CACHE": f"{folder}/cache"}
-            start = time.perf_counter()
-            subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-            times.append(time.perf_counter() - start)
-    return median(times)
+    """The median, by the clock."""
+    return median(protloc_cost(*arguments).wall for _ in range(repeats))
+
+
+def first_run_seconds(*arguments: str | Path) -> float:
+    """With no compiled kernels and no list of fonts, as after installing."""
+    with tempfile.TemporaryDirectory() as folder:
+        return protloc_cost(*arguments, NUMBA_CACHE_DIR=folder, MPLCONFIGDIR=folder).wall
 
 
 def training_seconds(data: Path) -> float:
@@ -44,18 +40,17 @@ def training_seconds(data: Path) -> float:
 
 
 def run(data: Path) -> str:
-    field = data / "hpa-fields" / "images"
+    field = "locate", data / "hpa-fields" / "images", "-o", "out"
     seconds = {
         "`protloc --help`": command_seconds("--help", repeats=7),
-        "`protloc locate` on `hpa-fields`, one field in four files": command_seconds(
-            "locate", field, "-o", "out"
-        ),
+        "`protloc locate` on `hpa-fields`, four channels of 2048 x 2048": command_seconds(*field),
+        "The same, first after installing": first_run_seconds(*field),
         "`protloc demo`": command_seconds("demo", repeats=1),
         f"Fitting the default recipe to {N_CELLS:,} measured cells": training_seconds(data),
     }
     lines = [f"| {what} | {value:.2f} |" for what, value in seconds.items()]
     return "\n".join(["| | Seconds |", "|---|---|", *lines]) + (
-        "\n\nCommands start in a new process with an empty cache and compiled kernels. The "
+        "\n\nCommands start in a new process on one core, with an empty cache. The "
         "training cells are simulated, by adding noise to the features of `hpa-cells`, and have "
         "their two altered copies each."
     )
