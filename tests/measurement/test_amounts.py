@@ -30,6 +30,21 @@ def test_totals_areas_and_shares():
     assert row.nuclear_ratio == pytest.approx(np.log2(row.nucleus_mean / row.cytoplasm_mean))
 
 
+@pytest.mark.parametrize("radius", [15, 50])
+def test_a_bare_nucleus_has_the_same_ring_alone_as_among_others(radius):
+    y, x = np.indices((12 * radius,) * 2) / radius
+    distances = np.array([np.hypot(y - at, x - at) for at in (6, 2, 10)])
+    nearest = distances.min(axis=0)
+    protein = 100 + np.where(nearest <= 1, 400, 300 * (2 - nearest).clip(0))
+    protein = np.random.default_rng(0).poisson(protein).astype(np.float32)
+    nuclei = ((distances.argmin(axis=0) + 1) * (nearest <= 1)).astype(np.int32)
+    alone, among = (
+        measure(Field({"protein": protein}, mask=mask, nucleus_mask=mask)).nuclear_ratio[0]
+        for mask in (nuclei * (nuclei == 1), nuclei)
+    )
+    assert alone == pytest.approx(among, abs=0.04)
+
+
 def test_cells_without_signal_have_no_pattern():
     drawn = culture()
     row = measure(drawn.field(drawn.cytosol() * (drawn.cells != 5), 100)).iloc[4]

@@ -20,7 +20,7 @@ from protloc.core.resampling import rescale, resize
 from protloc.measurement.patches import Patch, share
 from protloc.segmentation.blanks import is_cut_out, recorded_area
 
-#: Smoothing, in the reduced crops' pixels.
+#: Smoothing, in the pixels of a reduced patch.
 SIGMA = 1.0
 #: Signal stands this many standard deviations above the background. Noise alone peaks near 4.
 DEVIATIONS = 6

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from protloc.core.cells import Cells
@@ -27,6 +28,8 @@ SIDE = 1500
 #: Room around the cells, in nuclear diameters: for filters and, where no nuclei are known, for
 #: protein that lies beyond an outline.
 MARGIN, BEYOND = 0.1, 1.0
+#: And around the nuclei, for the ring that stands in where a cell has no cytoplasm.
+RING = 0.32
 #: In a `reduced` patch, a typical nucleus is at most this many pixels across.
 DIAMETER = 32
 #: So many pixels of a cell give its quantiles.
@@ -144,13 +147,25 @@ def patches(cells: Cells) -> Iterator[Patch]:
         groups[square].append((i, rows.start, columns.start, rows.stop, columns.stop))
     for group in map(np.array, groups.values()):
         ids, (top, left), (bottom, right) = group[:, 0], group[:, 1:3].min(0), group[:, 3:].max(0)
-        margin = round((BEYOND if cells.nuclei is None else MARGIN) * cells.scale) + 4
-        box = pad_box(np.s_[top:bottom, left:right], margin, cells.labels.shape)
+        box = _with_room(np.s_[top:bottom, left:right], cells)
         _, lengths, owners = row_runs(cells.labels[box])
         numbers = (ids.searchsorted(owners) + 1) * np.isin(owners, ids)
         labels = numbers.astype(np.int32).repeat(lengths).reshape(cells.labels[box].shape)
         nuclear = np.zeros(labels.shape, bool) if cells.nuclei is None else cells.nuclei[box] > 0
         yield Patch(box, ids, labels, nuclear, cells.scale)
+
+
+def _with_room(box: Box, cells: Cells) -> Box:
+    def pad(part: Box, diameters: float) -> Box:
+        return pad_box(part, round(diameters * cells.scale) + 4, cells.labels.shape)
+
+    if cells.nuclei is None:
+        return pad(box, BEYOND)
+    x, y, width, height = cv2.boundingRect((cells.nuclei[box] > 0).view(np.uint8))
+    x, y = x + box[1].start, y + box[0].start
+    both = zip(pad(box, MARGIN), pad(np.s_[y : y + height, x : x + width], RING), strict=True)
+    rows, columns = (slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in both)
+    return rows, columns
 
 
 def by_patches(cells: Cells, measure: Callable[[Patch], Columns]) -> Columns:
