@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from protloc.core.filters import weighted_median
+from protloc.core.filters import pixel_noise, weighted_median
 from protloc.core.labels import boxes
 from protloc.core.resampling import resize
 from protloc.core.tiles import LEAST_SIDE, stitch
@@ -34,3 +34,9 @@ def test_the_weighted_median_is_that_of_numpy():
 def test_tiles_of_a_stack_join_without_a_seam():
     stack = np.random.default_rng(0).random((2, LEAST_SIDE + 77, 9))
     assert (stitch(stack.shape[1:], 5, lambda tile: stack[:, *tile]) == stack).all()
+
+
+@pytest.mark.parametrize("shape", [(100, 100), (120, 12_000), (12_000, 120)])
+def test_noise_is_found_in_a_strip_with_a_blank_border(shape):
+    image = np.pad(np.random.default_rng(0).normal(0, 10, shape).astype(np.float32), 4)
+    assert pixel_noise(image, image != 0) == pytest.approx(10, rel=0.05)

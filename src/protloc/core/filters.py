@@ -133,7 +133,8 @@ def noise_level(image: Image) -> float:
 
 def pixel_noise(image: Image, where: Mask) -> float:
     """The noise's standard deviation, from steps between neighbours that both lie in `where`."""
-    step = max(np.count_nonzero(where) // 5000, 1)
+    # Whole rows are sampled, and a wide image needs several too.
+    step = max(np.count_nonzero(where) // max(5000, 4 * image.shape[1]), 1)
     pairs = (np.s_[::step, 1:], np.s_[::step, :-1]), (np.s_[1::step], np.s_[:-1:step])
     steps = (
         np.subtract(image[a], image[b], dtype=np.float32).compress((where[a] & where[b]).ravel())
