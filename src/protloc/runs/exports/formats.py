@@ -106,9 +106,9 @@ def export_geojson(
         count = masks.count_series(row)
         with masks.reader(row) as read:
             for series in range(count):
-                path = target / f"{stem}{f'_series{series + 1}' * (count > 1)}.geojson"
+                suffix = f"_series{series + 1}" if count > 1 else ""
                 part = own[own["series"] == series + 1] if count > 1 else own
-                write_geojson(objects(row, read, series, part), path)
+                write_geojson(objects(row, read, series, part), target / f"{stem}{suffix}.geojson")
     return target
 
 
