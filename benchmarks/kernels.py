@@ -14,6 +14,7 @@ from scipy import ndimage
 from skimage import measure, segmentation, transform
 
 from protloc.core.labels import boxes
+from protloc.core.pixel_runs import Runs
 from protloc.core.resampling import resize
 from protloc.features.zernike import RADIUS, zernike_magnitudes
 from protloc.segmentation.watershed import watershed
@@ -39,6 +40,7 @@ def _contests() -> dict[str, Contest]:
     seeds, everywhere = cv2.connectedComponents(peaks.view(np.uint8))[1], height >= 0
     depths = (2047 * (1 - height)).astype(np.uint16)
     labels = watershed(height, seeds, height > 0.5)
+    runs = Runs(labels, int(labels.max()))
     y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
     disc, picture = (np.hypot(y, x) <= RADIUS).astype(np.int32), height[y + RADIUS, x + RADIUS]
     return {
@@ -55,6 +57,12 @@ def _contests() -> dict[str, Contest]:
             "Nyxus": _nyxus(
                 ["BBOX_XMIN", "BBOX_YMIN", "BBOX_WIDTH", "BBOX_HEIGHT"], height, labels
             ),
+        },
+        "Sums over objects": {
+            "protloc": lambda: runs.sum(height),
+            "NumPy": lambda: np.bincount(labels.ravel(), height.ravel()),
+            "SciPy": lambda: ndimage.sum_labels(height, labels, range(1, runs.count + 1)),
+            "mahotas": lambda: mahotas.labeled.labeled_sum(height, labels),
         },
         "Shrinking by area": {
             "protloc": lambda: resize(height, (110, 110)),

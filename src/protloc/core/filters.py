@@ -97,7 +97,7 @@ def fill_holes(mask: Mask, largest: float) -> Mask:
     return mask | ((areas <= largest) & np.isfinite(areas)).take(holes)
 
 
-def share_of(mask: Mask, within: Mask | None = None) -> float:
+def coverage(mask: Mask, within: Mask | None = None) -> float:
     """The share of all pixels, or of those `within`, that the mask has. NaN if there are none."""
     if within is None:
         return np.count_nonzero(mask) / mask.size

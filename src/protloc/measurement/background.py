@@ -9,7 +9,7 @@ import numpy as np
 from protloc.core.cells import Cells
 from protloc.core.errors import InputError
 from protloc.core.field import Background, Field, Image, Mask, Role
-from protloc.core.filters import dilate, gaussian, pixel_noise, quantile, share_of
+from protloc.core.filters import coverage, dilate, gaussian, pixel_noise, quantile
 from protloc.core.labels import Box
 from protloc.core.resampling import rescale, rescale_shape, resize, stretch
 from protloc.core.tiles import tiles
@@ -234,7 +234,7 @@ def _lies_below(image: Image, background: Image, where: Mask) -> bool:
 
 
 def _surface(image: Image, usable: Mask, between: Mask) -> Image:
-    share = share_of(between, usable) if usable.any() else 0.0
+    share = coverage(between, usable) if usable.any() else 0.0
     trust, darkest = float(np.clip((share - 0.02) / 0.08, 0, 1)), 0.0
     if trust < 1:
         # In a confluent field the darkest gaps are all that shows of the background, and what lies

@@ -11,13 +11,13 @@ import numpy as np
 
 from protloc.core.field import Image, Mask
 from protloc.core.filters import (
+    coverage,
     dilate,
     erode,
     gaussian,
     noise_left,
     pixel_noise,
     quantile,
-    share_of,
     subsample,
 )
 from protloc.core.labels import components, nearest_objects, object_means, on_frame
@@ -79,7 +79,7 @@ def find_glass(image: Image, usable: Mask, around: Surroundings) -> Glass | None
             rest
             and rest.share >= 3 * SCANT
             and not (
-                whole and share_of(whole.bare, rest.bare) > 0.9 and share_of(whole.bare, dark) > 0.5
+                whole and coverage(whole.bare, rest.bare) > 0.9 and coverage(whole.bare, dark) > 0.5
             )
         ):
             return replace(rest, edge=dilate(dark, 0.6 * around.diameter))
@@ -104,12 +104,12 @@ def _has_holes(smooth: Image, usable: Mask, around: Surroundings, noise: float) 
 def _floor(smooth: Image, usable: Mask, around: Surroundings, noise: float) -> Glass | None:
     far = usable & (around.distance > FAR)
     # The fit starts far from all cells, or it would rise into the middle of a colony.
-    first = _fit(smooth, usable, far, around, noise) if share_of(far) > 3 * SCANT else None
+    first = _fit(smooth, usable, far, around, noise) if coverage(far) > 3 * SCANT else None
     if (
         first
         and first.share >= AMPLE
-        and share_of(first.bare, far) > 0.9
-        and share_of(first.bare, usable & (around.distance > 1)) > 0.8
+        and coverage(first.bare, far) > 0.9
+        and coverage(first.bare, usable & (around.distance > 1)) > 0.8
     ):
         return first
     second = _fit(smooth, usable, far | _gaps(smooth, around, noise), around, noise)
@@ -126,7 +126,7 @@ def _fit(
     if not ring.any() or not outer.any():
         return None
     start = start & outer
-    rest = smooth - lower_surface(smooth, start if share_of(start) > SCANT else outer)
+    rest = smooth - lower_surface(smooth, start if coverage(start) > SCANT else outer)
     for _ in range(2):
         rest = smooth - lower_surface(
             smooth, outer & (rest < _tolerance(smooth, rest, ring, noise))
@@ -135,18 +135,18 @@ def _fit(
     level = usable & (rest < tolerance)
     floor = erode(level, 1) & outer
     nuclear = around.nuclear_means(rest)[1:]
-    if share_of(floor) < SCANT or np.median(nuclear) < -2 * tolerance:
+    if coverage(floor) < SCANT or np.median(nuclear) < -2 * tolerance:
         return None
-    in_ring, in_far = share_of(level, ring), share_of(level, far) if share_of(far) > SCANT else 0.0
+    in_ring, in_far = coverage(level, ring), coverage(level, far) if coverage(far) > SCANT else 0.0
     # Thinning cytoplasm has a darkest part too, but its brightness does not pile up there.
     near = ~level & (rest < 3 * tolerance)
     piles_up = any(
-        share_of(level & part) > 1.5 * share_of(near & part) + SCANT for part in (outer, far)
+        coverage(level & part) > 1.5 * coverage(near & part) + SCANT for part in (outer, far)
     )
     blank = np.mean((nuclear < tolerance) & (around.ring_means(rest)[1:] < tolerance))
-    is_away = max(share_of(level, outer), in_far) > 2 * in_ring or in_far > 0.7
+    is_away = max(coverage(level, outer), in_far) > 2 * in_ring or in_far > 0.7
     if (piles_up and is_away) or blank >= BLANK_CELLS:
-        return Glass(usable & (np.abs(rest) < 3 * tolerance), share_of(floor))
+        return Glass(usable & (np.abs(rest) < 3 * tolerance), coverage(floor))
     return None
 
 

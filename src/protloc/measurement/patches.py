@@ -71,12 +71,12 @@ class Patch:
         """Each cell's lowest value, and its highest."""
         return self._runs.limits(image)
 
-    def quantile(self, image: Image, where: Mask, share: float, step: int = 1) -> np.ndarray:
+    def quantile(self, image: Image, where: Mask, q: float, step: int = 1) -> np.ndarray:
         """Of each cell's pixels in `where`, or of every `step`th; NaN for a cell that has none."""
         chosen = np.flatnonzero(where)
         chosen = chosen[:: max(step, len(chosen) // (ENOUGH * len(self.ids)))]
         ids, values = self.labels.take(chosen), image.take(chosen)
-        return object_quantiles(ids, values, len(self.ids) + 1, share)[1:]
+        return object_quantiles(ids, values, len(self.ids) + 1, q)[1:]
 
     def paint(self, values: np.ndarray) -> Image:
         """An image in which each cell has its value, and the rest is 0."""

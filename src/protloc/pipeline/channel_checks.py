@@ -157,12 +157,12 @@ def _sampled_pairs(
         with suppress(InputError):  # The run itself reports the row.
             field = next(read_fields(sheet.row(int(number)), read))
             if not field.stain.absorbs and {"protein", "nucleus"} <= field.channels.keys():
-                yield _telling_part(field.channels["protein"], field.channels["nucleus"])
+                yield _busiest_parts(field.channels["protein"], field.channels["nucleus"])
             if field.is_large:  # Reading another takes long, and as much memory again.
                 return
 
 
-def _telling_part(protein: Image, nucleus: Image) -> tuple[_Channel, _Channel]:
+def _busiest_parts(protein: Image, nucleus: Image) -> tuple[_Channel, _Channel]:
     top, left = (max(side - SIDE, 0) // 2 for side in protein.shape)
     middle = np.s_[top : top + SIDE, left : left + SIDE]
     protein, nucleus = (remove_hot_pixels(image[middle]) for image in (protein, nucleus))
