@@ -125,6 +125,12 @@ def test_only_unknown_is_excused_where_the_model_lacks_the_location():
     assert "1 of 2 images (50%)" in text and "Not scored: 1 image" in text
 
 
+def test_folders_of_treatments_are_not_left_looking_like_a_bad_score():
+    images = pd.DataFrame({"predicted": ["Cytosol", "Cytosol"]})
+    assert "DMSO, drug. If" in agreement(pd.Series(["DMSO", "drug"]), images, ["Cytosol"])[1]
+    assert "fair score" in agreement(pd.Series(["Cytosol", "drug"]), images, ["Cytosol"])[1]
+
+
 def test_an_image_of_two_proteins_is_counted_once():
     images = pd.DataFrame(
         {"image": [*"aabb"], "protein_channel": [*"YTYT"], "n_cells": [3, 3, 4, 4], "n_frames": 1}

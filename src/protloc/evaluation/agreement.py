@@ -12,7 +12,7 @@ from protloc.core.locations import (
     label_key,
     parse_label_sets,
 )
-from protloc.core.text import count_of, percent
+from protloc.core.text import count_of, percent, some_of
 
 
 def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) -> tuple[str, ...]:
@@ -55,5 +55,10 @@ def agreement(given: pd.Series, images: pd.DataFrame, classes: Sequence[str]) ->
         sentence += (
             f" Not scored: {count_of(unnamed, 'image')} of locations that the model lacks, "
             "rightly called unknown."
+        )
+    if not (names := frozenset().union(*labels)).intersection(classes):
+        return sentence, (
+            f"The model knows none of the given locations: {some_of(sorted(names))}. If they are "
+            "treatments, ignore this score, and use `protloc compare` to see what moved."
         )
     return sentence, "This is a fair score only if the model has not learned from these proteins."
