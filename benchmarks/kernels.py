@@ -89,7 +89,7 @@ def run(data: Path) -> str:
         peers = ", ".join(f"{name} {times[name]:.2f}" for name in sorted(times, key=times.get))
         lines.append(f"| {kernel} | {own:.2f} | {peers} | {min(times.values()) / own:.1f} |")
     return "\n".join(lines) + (
-        "\n\nCPU time on one core, on a simulated 512 x 512 picture (a cell-sized disc for Zernike "
+        "\n\nCPU time on one core, on a simulated 512 x 512 image (a cell-sized disc for Zernike "
         "moments). The tests check each kernel's values against one of these libraries. Nyxus "
         "does less, since its Zernike moments stop at order 9."
     )

@@ -1,5 +1,6 @@
 """How long a user waits: for help, for one field, for the demo, and for training on a screen."""
 
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -27,6 +28,13 @@ def first_run_seconds(*arguments: str | Path) -> float:
         return protloc_cost(*arguments, NUMBA_CACHE_DIR=folder, MPLCONFIGDIR=folder).wall
 
 
+def well_seconds(data: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        for path in (data / "bbbc013-plate" / "images").glob("*-A-01.png"):
+            shutil.copy(path, folder)
+        return command_seconds("locate", folder, "-o", "out", "--channels", "protein=1,nucleus=2")
+
+
 def training_seconds(data: Path) -> float:
     recipe, sheet = load_recipe(), open_input(data / "hpa-cells" / "sheet.csv")
     rng = np.random.default_rng(0)
@@ -43,6 +51,9 @@ def run(data: Path) -> str:
     field = "locate", data / "hpa-fields" / "images", "-o", "out"
     seconds = {
         "`protloc --help`": command_seconds("--help", repeats=7),
+        "`protloc locate` on one well of `bbbc013-plate`, two channels of 640 x 640": well_seconds(
+            data
+        ),
         "`protloc locate` on `hpa-fields`, four channels of 2048 x 2048": command_seconds(*field),
         "The same, first after installing": first_run_seconds(*field),
         "`protloc demo`": command_seconds("demo", repeats=1),
