@@ -1,4 +1,4 @@
-"""A simulated 96-well plate with one worker and with two: time, memory and the report's size."""
+"""Simulated wells with one worker and with two: time, memory and the size of the report."""
 
 import contextlib
 import os
@@ -20,8 +20,7 @@ from protloc.io.simulation import PATTERNS, simulate_field
 
 SIDE = 1024
 FIELDS = [
-    f"{row}{column:02d}_s{site}"
-    for row, column, site in product("ABCDEFGH", range(1, 13), range(1, 5))
+    f"{row}{column:02d}_s{site}" for row, column, site in product("ABCD", range(1, 13), range(1, 5))
 ]
 
 
@@ -93,7 +92,7 @@ def run(data: Path) -> str:
     with tempfile.TemporaryDirectory() as name:
         plate = draw_plate(Path(name))
         locate_cost(Path(name), plate[:1], 1)  # Compiles what a first run must.
-        for count, jobs in ((192, 1), (192, 2), (384, 2)):
+        for count, jobs in ((192, 1), (192, 2)):
             cost = locate_cost(Path(name), plate[:count], jobs)
             lines.append(
                 f"| {count} | {jobs} | {cost.seconds:.0f} | {cost.seconds / count:.3f} "
